@@ -1,0 +1,226 @@
+package groupcommit
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"hash/maphash"
+	"math/rand/v2"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/seckill/seckill/internal/database"
+	"github.com/seckill/seckill/internal/refusal"
+)
+
+type outcome[Answer any] struct {
+	answer Answer
+	err    error
+}
+
+// call is one request on its way through the engine.
+type call[Request, Answer any] struct {
+	request Request
+	done    chan struct{} // closed once the outcome is set
+	outcome[Answer]
+
+	// Guarded by the queue's mutex.
+	arrival  uint64
+	group    *group[Request, Answer] // nil once it has its outcome
+	retries  int
+	failures int  // of the database
+	inDoubt  bool // an earlier attempt may have committed
+}
+
+// lane says which open group a call joins.
+type lane struct {
+	key     string
+	locking bool
+}
+
+// group is the calls that go through one attempt together. Once sealed, it belongs to its goroutine.
+type group[Request, Answer any] struct {
+	lane
+	backOff time.Duration
+	wanted  context.Context // ends if every caller leaves before the seal
+	cancel  context.CancelFunc
+
+	calls   []*call[Request, Answer]
+	sealed  bool
+	inDoubt bool
+}
+
+// queue sorts calls into groups, and gives each call exactly one outcome.
+type queue[Request, Answer any] struct {
+	maxGroup, maxWaiting int
+	start                func(*group[Request, Answer])
+	hints                hints
+
+	mu       sync.Mutex
+	open     map[lane]*group[Request, Answer]
+	waiting  int
+	byKey    map[string]int
+	arrivals uint64
+	closed   bool
+}
+
+func newQueue[Request, Answer any](maxGroup, maxWaiting int, start func(*group[Request, Answer])) *queue[Request, Answer] {
+	return &queue[Request, Answer]{
+		maxGroup: maxGroup, maxWaiting: maxWaiting, start: start,
+		hints: hints{seed: maphash.MakeSeed()},
+		open:  map[lane]*group[Request, Answer]{},
+		byKey: map[string]int{},
+	}
+}
+
+func (q *queue[Request, Answer]) admit(key string, c *call[Request, Answer]) {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	// One row may not fill the queue, or a stuck lock would shut out every other.
+	full := q.waiting >= q.maxWaiting || q.byKey[key] >= q.maxWaiting-q.maxWaiting/4
+	q.waiting++
+	q.byKey[key]++
+	if full || q.closed {
+		q.giveUp(key, c, "too many requests are waiting", nil)
+		return
+	}
+	q.arrivals++
+	c.arrival = q.arrivals
+	q.join(lane{key: key, locking: q.hints.wrote(key)}, c)
+}
+
+// join adds a call to its lane's open group, or starts one.
+func (q *queue[Request, Answer]) join(l lane, c *call[Request, Answer]) {
+	g := q.open[l]
+	if g == nil || len(g.calls) >= q.maxGroup {
+		g = &group[Request, Answer]{lane: l, backOff: backOff(c.retries)}
+		g.wanted, g.cancel = context.WithCancel(context.Background())
+		q.open[l] = g
+		q.start(g)
+	}
+	g.calls = append(g.calls, c)
+	c.group = g
+}
+
+// backOff keeps rivals that have no lock between them from colliding again, and retries from spinning on a stuck row.
+func backOff(retries int) time.Duration {
+	if retries == 0 {
+		return 0
+	}
+	return rand.N(250 * time.Microsecond << min(retries, 8))
+}
+
+// seal ends the joining and leaving of a group.
+func (q *queue[Request, Answer]) seal(g *group[Request, Answer]) Group[Request] {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	q.shut(g)
+	g.sealed = true
+	slices.SortFunc(g.calls, func(a, b *call[Request, Answer]) int { return cmp.Compare(a.arrival, b.arrival) })
+	requests := make([]Request, len(g.calls))
+	for i, c := range g.calls {
+		requests[i] = c.request
+		g.inDoubt = g.inDoubt || c.inDoubt
+	}
+	return Group[Request]{Key: g.key, Requests: requests, InDoubt: g.inDoubt}
+}
+
+func (q *queue[Request, Answer]) shut(g *group[Request, Answer]) {
+	if q.open[g.lane] == g {
+		delete(q.open, g.lane)
+	}
+}
+
+func (q *queue[Request, Answer]) answer(g *group[Request, Answer], outcomes []outcome[Answer]) {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	for i, c := range g.calls {
+		if c.group != nil {
+			q.finish(g.key, c, outcomes[i])
+		}
+	}
+}
+
+// turnAway refuses the calls of a group that could not get its lock.
+func (q *queue[Request, Answer]) turnAway(g *group[Request, Answer], cause error) {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	q.shut(g)
+	q.hints.set(g.key, false) // what needs no lock can still be answered
+	for _, c := range g.calls {
+		q.giveUp(g.key, c, "the lock store is unreachable", cause)
+	}
+}
+
+// maxFailures lets a request outlive a dropped connection, yet fail quickly in an outage.
+const maxFailures = 4
+
+// retry sends the calls of a failed attempt back to wait for the lock.
+func (q *queue[Request, Answer]) retry(g *group[Request, Answer], cause error) {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	for _, c := range g.calls {
+		if c.group == nil {
+			continue
+		}
+		c.inDoubt = c.inDoubt || errors.Is(cause, database.ErrInDoubt)
+		switch {
+		case errors.Is(cause, errNeedsLock):
+		case errors.Is(cause, errFenced) || database.IsDuplicate(cause): // someone else was first; a fresh read will show it
+			c.retries++
+		case !database.IsTransient(cause) && !c.inDoubt:
+			q.finish(g.key, c, outcome[Answer]{err: cause})
+			continue
+		case c.failures == maxFailures:
+			q.giveUp(g.key, c, "the database is unavailable", cause)
+			continue
+		default:
+			c.retries++
+			c.failures++
+		}
+		q.join(lane{key: g.key, locking: true}, c)
+	}
+}
+
+// abandon ends a call whose caller has stopped waiting. Its group goes on without it if it can, and with it if it must.
+func (q *queue[Request, Answer]) abandon(key string, c *call[Request, Answer]) {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	switch g := c.group; {
+	case g == nil:
+		return // the outcome came just in time
+	case g.sealed:
+		c.inDoubt = true
+	default:
+		g.calls = slices.DeleteFunc(g.calls, func(other *call[Request, Answer]) bool { return other == c })
+		if len(g.calls) == 0 {
+			q.shut(g)
+			g.cancel()
+		}
+	}
+	q.giveUp(key, c, "the wait for the lock and the database was too long", nil)
+}
+
+func (q *queue[Request, Answer]) giveUp(key string, c *call[Request, Answer], why string, cause error) {
+	code, advice := refusal.Busy, "; nothing was done"
+	if c.inDoubt {
+		code, advice = refusal.OutcomeUnknown, "; repeat the request, with the same Idempotency-Key, to learn its outcome"
+	}
+	q.finish(key, c, outcome[Answer]{err: refusal.Because(cause, code, why+advice)})
+}
+
+func (q *queue[Request, Answer]) finish(key string, c *call[Request, Answer], o outcome[Answer]) {
+	c.outcome, c.group = o, nil
+	close(c.done)
+	q.waiting--
+	if q.byKey[key]--; q.byKey[key] == 0 {
+		delete(q.byKey, key)
+	}
+}
+
+func (q *queue[Request, Answer]) close() {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	q.closed = true
+}
