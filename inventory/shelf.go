@@ -1,0 +1,133 @@
+package inventory
+
+import (
+	"context"
+
+	"github.com/seckill/seckill/internal/database"
+	"github.com/seckill/seckill/internal/groupcommit"
+)
+
+// LockPrefix and a product's id name the lock that every writer of the product takes.
+const LockPrefix = "product/"
+
+// Shelf is a product as one holder of its lock read it, with the changes that the holder means to write.
+type Shelf struct {
+	Product
+
+	exists      bool
+	readVersion int64
+	readAt      database.Time
+	holder      groupcommit.Holder
+	movements   []Movement
+}
+
+// NewShelf returns a shelf that holds the product as it was just read.
+func NewShelf(product Product) *Shelf {
+	return &Shelf{Product: product, exists: true, readVersion: product.Version}
+}
+
+// Missing returns a refusal if there is no such product.
+func (s *Shelf) Missing() error {
+	if !s.exists {
+		return noSuchProduct(s.ID)
+	}
+	return nil
+}
+
+// Move changes the stock and records why.
+func (s *Shelf) Move(kind Kind, reference string, quantity int64) {
+	s.Stock += quantity
+	s.Touch()
+	s.movements = append(s.movements, Movement{
+		Version: s.Version, Kind: kind, Reference: reference, Quantity: quantity, StockAfter: s.Stock,
+	})
+}
+
+// Touch raises the version for a change that moves no stock, so that the fence guards it too.
+func (s *Shelf) Touch() { s.Version++ }
+
+// Changed reports whether there is anything to write.
+func (s *Shelf) Changed() bool { return s.Version != s.readVersion }
+
+// ReadVersion is the version that the product had when it was read.
+func (s *Shelf) ReadVersion() int64 { return s.readVersion }
+
+// ReadShelves reads the product of each group. It is a plain read: what makes it safe to act on is the lock.
+func ReadShelves[Request any](ctx context.Context, db *database.DB, groups []groupcommit.Group[Request]) ([]*Shelf, error) {
+	ids := make([]string, len(groups))
+	for i, group := range groups {
+		ids[i] = group.Key
+	}
+	products, err := database.ByID[Product](ctx, db, "products", ids)
+	if err != nil {
+		return nil, err
+	}
+	byID := make(map[string]*Product, len(products))
+	for i := range products {
+		byID[products[i].ID] = &products[i]
+	}
+	now := database.Now()
+	shelves := make([]*Shelf, len(groups))
+	for i, group := range groups {
+		shelves[i] = &Shelf{Product: Product{ID: group.Key}}
+		if product := byID[group.Key]; product != nil {
+			shelves[i] = NewShelf(*product)
+		}
+		shelves[i].readAt, shelves[i].holder = now, group.Holder
+	}
+	return shelves, nil
+}
+
+// Shelved is a Shelf, or a sheet that embeds one.
+type Shelved interface{ shelf() *Shelf }
+
+func (s *Shelf) shelf() *Shelf { return s }
+
+// LockShelves locks the products' rows and returns their versions. It skips a
+// row that is locked already, so that one stuck product does not stop all sales.
+func LockShelves[S Shelved](ctx context.Context, tx database.Tx, sheets []S) (map[string]int64, error) {
+	ids := make([]string, len(sheets))
+	for i, sheet := range sheets {
+		ids[i] = sheet.shelf().ID
+	}
+	return tx.LockRows(ctx, "products", ids, database.SkipLocked)
+}
+
+// WriteShelves stores the products and their movements. It stores the stock that was
+// computed from the read, which is exactly why two unguarded writers oversell.
+func WriteShelves[S Shelved](ctx context.Context, tx database.Tx, sheets []S) error {
+	products := productRows()
+	movements := &database.Rows{
+		Table:   "movements",
+		Columns: "product_id, version, reference, kind, quantity, stock_after, lock_token, instance, read_at, created_at",
+	}
+	now := database.Now()
+	for _, sheet := range sheets {
+		s := sheet.shelf()
+		if s.Changed() {
+			s.addTo(products)
+		}
+		for _, m := range s.movements {
+			movements.Add(s.ID, m.Version, m.Reference, string(m.Kind), m.Quantity, m.StockAfter,
+				s.holder.LockToken, s.holder.Instance, s.readAt, now)
+		}
+	}
+	err := tx.Overwrite(ctx, products,
+		"stock", "version", "name", "price", "per_buyer_limit", "hold_seconds", "sale_starts_at", "sale_ends_at")
+	if err != nil {
+		return err
+	}
+	return tx.Insert(ctx, movements)
+}
+
+func productRows() *database.Rows {
+	return &database.Rows{
+		Table:   "products",
+		Columns: "id, serial, name, price, initial_stock, stock, per_buyer_limit, hold_seconds, sale_starts_at, sale_ends_at, version, created_at",
+	}
+}
+
+func (p Product) addTo(rows *database.Rows) {
+	rows.Add(p.ID, p.Serial, p.Name, p.Price, p.InitialStock, p.Stock, p.PerBuyerLimit, p.HoldSeconds,
+		p.SaleStartsAt, p.SaleEndsAt, p.Version, p.CreatedAt)
+}
