@@ -90,8 +90,12 @@ func (m mysqlServer) initialize(ctx context.Context) error {
 		if !ok {
 			return notInstalled("mariadb-install-db", "mariadb-server", "mariadb")
 		}
-		command = Command{Path: installer, Dir: m.dir, Args: append(m.storageFlags(draft),
-			"--auth-root-authentication-method=normal", "--skip-test-db", "--skip-name-resolve")}
+		// The installer is a shell script that splits paths at spaces, and that
+		// changes the owner of installed files if it is told of a user.
+		command = Command{Path: installer, Dir: m.dir, Env: append(os.Environ(), "TMPDIR="+m.dir), Args: []string{
+			"--no-defaults", "--datadir=./" + filepath.Base(draft), "--innodb-flush-log-at-trx-commit=0",
+			"--auth-root-authentication-method=normal", "--skip-test-db", "--skip-name-resolve",
+		}}
 	}
 	if _, err := Run(ctx, command); err != nil {
 		return err

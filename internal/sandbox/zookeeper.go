@@ -43,7 +43,7 @@ func newZooKeeper(dir string, ports int) (zooKeeperServer, error) {
 
 func (z zooKeeperServer) configure(id int, settings []string) *Server {
 	config := strings.Join(slices.Concat([]string{
-		"dataDir=.",
+		"dataDir=./.", // ZooKeeper cannot parse a path of one character
 		"clientPortAddress=127.0.0.1",
 		"clientPort=" + strconv.Itoa(z.ports[0].Number),
 		"tickTime=100",
