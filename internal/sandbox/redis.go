@@ -4,11 +4,13 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"net"
 	"os"
 	"path/filepath"
 	"strings"
 
 	"github.com/alicebob/miniredis/v2"
+	"github.com/redis/go-redis/v9"
 )
 
 // StartRedis starts redis-server, without persistence. Its URL is redis://host:port.
@@ -60,24 +62,46 @@ func (s redisServer) configure(settings []string, flags ...string) *Server {
 }
 
 func (s *Server) pingRedis(ctx context.Context) error {
-	return expectRedis(ctx, s.Addr, "PING", "+PONG", "-NOAUTH")
-}
-
-// askRedis sends an inline command, and returns the raw reply. A client library
-// would log each refused connection while a server starts.
-func askRedis(ctx context.Context, addr, command string) (string, error) {
-	return converse(ctx, addr, command+"\r\nQUIT\r\n")
-}
-
-// expectRedis fails unless the reply to command contains one of the wanted texts.
-func expectRedis(ctx context.Context, addr, command string, wanted ...string) error {
-	reply, err := askRedis(ctx, addr, command)
-	for _, text := range wanted {
-		if strings.Contains(reply, text) {
-			return nil
-		}
+	if _, err := askRedis(ctx, s.Addr, "PING"); !redis.IsAuthError(err) {
+		return err
 	}
-	return errors.Join(err, fmt.Errorf("%s to %s gave %q", command, addr, reply))
+	return nil
+}
+
+// askRedis sends commands, separated by semicolons, on one connection, and returns the last reply as text.
+func askRedis(ctx context.Context, addr, commands string) (reply string, err error) {
+	// Dialled here because go-redis logs each refused connection.
+	conn, err := new(net.Dialer).DialContext(ctx, "tcp", addr)
+	if err != nil {
+		return "", err
+	}
+	defer conn.Close()
+	client := redis.NewClient(&redis.Options{
+		Dialer:   func(context.Context, string, string) (net.Conn, error) { return conn, nil },
+		Protocol: 2, MaxRetries: -1, ContextTimeoutEnabled: true, DisableIdentity: true,
+	})
+	defer client.Close()
+	for command := range strings.SplitSeq(commands, ";") {
+		var words []any
+		for word := range strings.FieldsSeq(command) {
+			words = append(words, word)
+		}
+		value, err := client.Do(ctx, words...).Result()
+		if err != nil {
+			return "", err
+		}
+		reply = fmt.Sprint(value)
+	}
+	return reply, nil
+}
+
+// expectRedis fails unless the last reply contains the wanted text.
+func expectRedis(ctx context.Context, addr, commands, wanted string) error {
+	reply, err := askRedis(ctx, addr, commands)
+	if err == nil && !strings.Contains(reply, wanted) {
+		return fmt.Errorf("the reply of %s lacks %q: %q", addr, wanted, reply)
+	}
+	return err
 }
 
 // StartMiniredis starts the embedded stand-in for Redis. Other processes can

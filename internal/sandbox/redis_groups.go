@@ -51,10 +51,8 @@ func (g *Group) formCluster(ctx context.Context, shards int) error {
 			fmt.Fprint(&addSlots, " ", slot)
 		}
 		meet := "CLUSTER MEET " + spaced(g.Nodes[(i+1)%shards].Addr)
-		for _, command := range []string{addSlots.String(), meet} {
-			if err := expectRedis(ctx, node.Addr, command, "+OK\r\n+OK"); err != nil {
-				return err
-			}
+		if _, err := askRedis(ctx, node.Addr, addSlots.String()+";"+meet); err != nil {
+			return err
 		}
 	}
 	return g.awaitRedis(ctx, "CLUSTER INFO", "cluster_state:ok")

@@ -69,7 +69,7 @@ func (s *Sentinel) start(ctx context.Context) error {
 // awaitReplicas waits until both replicas acknowledge a write.
 func (s *Sentinel) awaitReplicas(ctx context.Context) error {
 	return poll(ctx, func(ctx context.Context) error {
-		return expectRedis(ctx, s.Nodes[0].Addr, "SET sandbox 1\r\nDEL sandbox\r\nWAIT 2 200", ":2\r\n")
+		return expectRedis(ctx, s.Nodes[0].Addr, "SET sandbox 1; DEL sandbox; WAIT 2 200", "2")
 	})
 }
 
