@@ -51,11 +51,7 @@ func (s *Service) Create(ctx context.Context, id string, stock int64, terms Term
 
 // Get returns a product.
 func (s *Service) Get(ctx context.Context, id string) (Product, error) {
-	products, err := database.ByID[Product](ctx, s.db, "products", []string{id})
-	if len(products) == 0 {
-		return Product{}, cmp.Or(err, noSuchProduct(id))
-	}
-	return products[0], nil
+	return database.One[Product](ctx, s.db, "products", id, noSuchProduct)
 }
 
 // List returns a page of the products, oldest first.

@@ -112,8 +112,7 @@ func WriteShelves[S Shelved](ctx context.Context, tx database.Tx, sheets []S) er
 				s.holder.LockToken, s.holder.Instance, s.readAt, now)
 		}
 	}
-	err := tx.Overwrite(ctx, products,
-		"stock", "version", "name", "price", "per_buyer_limit", "hold_seconds", "sale_starts_at", "sale_ends_at")
+	err := tx.Overwrite(ctx, products, "stock, version, name, price, per_buyer_limit, hold_seconds, sale_starts_at, sale_ends_at")
 	if err != nil {
 		return err
 	}

@@ -44,7 +44,7 @@ func (tx Tx) Gorm(ctx context.Context) *gorm.DB {
 // Rows collects the values of rows that are to be written to one table.
 type Rows struct {
 	Table   string
-	Columns string // separated by commas
+	Columns string // separated by ", "
 
 	width  int
 	values []any
@@ -68,22 +68,22 @@ func (tx Tx) Insert(ctx context.Context, tables ...*Rows) error {
 
 // Overwrite stores the given columns of rows that exist, each found by its id.
 // It is an upsert, since no UPDATE gives many rows different values as cheaply.
-func (tx Tx) Overwrite(ctx context.Context, rows *Rows, columns ...string) error {
+func (tx Tx) Overwrite(ctx context.Context, rows *Rows, columns string) error {
 	return tx.upsert(ctx, rows, "%[1]s = %[2]s", columns)
 }
 
 // Accumulate adds to the given columns of the rows that exist, in the order given, and inserts the others.
-func (tx Tx) Accumulate(ctx context.Context, rows *Rows, columns ...string) error {
+func (tx Tx) Accumulate(ctx context.Context, rows *Rows, columns string) error {
 	return tx.upsert(ctx, rows, "%[1]s = %[1]s + %[2]s", columns)
 }
 
-func (tx Tx) upsert(ctx context.Context, rows *Rows, assignment string, columns []string) error {
+func (tx Tx) upsert(ctx context.Context, rows *Rows, assignment string, columns string) error {
 	if len(rows.values) == 0 {
 		return nil
 	}
-	assignments := make([]string, len(columns))
-	for i, column := range columns {
-		assignments[i] = fmt.Sprintf(assignment, column, fmt.Sprintf(tx.db.dialect.newValue, column))
+	var assignments []string
+	for column := range strings.SplitSeq(columns, ", ") {
+		assignments = append(assignments, fmt.Sprintf(assignment, column, fmt.Sprintf(tx.db.dialect.newValue, column)))
 	}
 	return tx.write(ctx, rows, tx.db.dialect.onConflict+" "+strings.Join(assignments, ", "))
 }

@@ -73,9 +73,8 @@ CREATE TABLE IF NOT EXISTS orders (
 ) ENGINE = InnoDB DEFAULT CHARSET = utf8mb4;
 
 CREATE TABLE IF NOT EXISTS job_ticks (
-    job        VARBINARY(64) NOT NULL PRIMARY KEY,
-    tick       BIGINT        NOT NULL, -- the last one that was run
-    done_until BIGINT        NOT NULL  -- changes before this time have been dealt with
+    job  VARBINARY(64) NOT NULL PRIMARY KEY,
+    tick BIGINT        NOT NULL -- the time of the last one that was run
 ) ENGINE = InnoDB DEFAULT CHARSET = utf8mb4;
 
 CREATE TABLE IF NOT EXISTS sales_reports (

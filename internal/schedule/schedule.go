@@ -1,0 +1,109 @@
+// Package schedule runs jobs once for each tick, however many instances run the same schedule.
+//
+// The lock keeps instances from doing the same work at once, and frees the job
+// when its runner dies. What makes a tick count once is the database: the tick
+// is recorded in the same transaction as its results. So a lock store that is
+// down or has lost its data can neither lose a tick nor repeat one.
+package schedule
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"gorm.io/gorm/clause"
+
+	"github.com/seckill/seckill/internal/database"
+)
+
+// Job is work that is due at every multiple of Every.
+type Job struct {
+	Name  string
+	Every time.Duration
+	// Lag delays each tick, so that the commits that were under way at its time have landed.
+	Lag time.Duration
+	// Run does the work from the last recorded tick up to this one. What it
+	// writes itself must be safe to repeat. What must be written exactly once
+	// goes in record, which may be nil.
+	Run func(ctx context.Context, since, until time.Time) (record func(database.Tx) error, err error)
+}
+
+// Runner runs jobs for one instance.
+type Runner struct {
+	DB *database.DB
+	// TryLock reports false only if another instance is known to hold the lock.
+	TryLock func(ctx context.Context, name string) (unlock func(), ok bool)
+	// Ran hears of each tick that this instance recorded, and of each failure.
+	Ran func(job string, err error)
+}
+
+// jobTick is the last tick that a job ran for.
+type jobTick struct {
+	Job  string `gorm:"primaryKey"`
+	Tick int64  // its time, in Unix microseconds
+}
+
+var errTaken = errors.New("another instance has this tick")
+
+// Run runs a job until ctx ends. It looks every second, so a tick whose runner died or failed is soon taken over.
+func (r Runner) Run(ctx context.Context, job Job) {
+	var done time.Time
+	ticker := time.NewTicker(min(job.Every, time.Second))
+	defer ticker.Stop()
+	for {
+		select {
+		case <-ctx.Done():
+			return
+		case <-ticker.C:
+		}
+		if tick := time.Now().Add(-job.Lag).Truncate(job.Every); tick.After(done) {
+			ran, err := r.runTick(ctx, job, tick)
+			if err == nil {
+				done = tick
+			}
+			if (ran || err != nil) && !errors.Is(err, errTaken) && ctx.Err() == nil {
+				r.Ran(job.Name, err)
+			}
+		}
+	}
+}
+
+// runTick returns nil once the tick is recorded, and reports whether this call did it.
+func (r Runner) runTick(ctx context.Context, job Job, tick time.Time) (ran bool, err error) {
+	unlock, ok := r.TryLock(ctx, "job/"+job.Name)
+	if !ok {
+		return false, errTaken
+	}
+	defer unlock()
+
+	last, err := r.lastTick(ctx, job.Name)
+	if err != nil || last >= tick.UnixMicro() {
+		return false, err
+	}
+	record, err := job.Run(ctx, time.UnixMicro(last), tick)
+	if err != nil {
+		return false, err
+	}
+	return true, r.DB.Transact(ctx, func(tx database.Tx) error {
+		claim := tx.Gorm(ctx).Model(&jobTick{}).Where("job = ? AND tick = ?", job.Name, last).Update("tick", tick.UnixMicro())
+		switch {
+		case claim.Error != nil:
+			return claim.Error
+		case claim.RowsAffected == 0:
+			return errTaken
+		case record == nil:
+			return nil
+		}
+		return record(tx)
+	})
+}
+
+func (r Runner) lastTick(ctx context.Context, name string) (int64, error) {
+	last := jobTick{Job: name}
+	db := r.DB.Gorm.WithContext(ctx)
+	found := db.Limit(1).Find(&last, "job = ?", name)
+	if found.Error != nil || found.RowsAffected > 0 {
+		return last.Tick, found.Error
+	}
+	return 0, db.Clauses(clause.OnConflict{DoNothing: true}).Create(&last).Error
+}
