@@ -9,6 +9,8 @@
 //	mysql://user:password@host:3306/database?mode=table
 //	local
 //
+// With ?namespace=NAME, a URL's locks are apart from those of other namespaces.
+//
 // It links every back end's client. To link only one, use that back end's package with lockkit.New.
 package lockurl
 
@@ -73,7 +75,27 @@ func connect(url string, lease time.Duration) (driver.Driver, error) {
 	if err != nil {
 		return nil, err
 	}
+	namespace, err := target.takeNamespace()
+	if err != nil {
+		return nil, err
+	}
+	store, err := openBackEnd(target)
+	if err != nil || namespace == "" {
+		return store, err
+	}
+	return namespaced{store, namespace}, nil
+}
+
+func openBackEnd(target target) (driver.Driver, error) {
 	switch target.Scheme {
+	case "redis", "rediss":
+		return openRedis(target, redisServer)
+	case "redis+sentinel", "rediss+sentinel":
+		return openRedis(target, redisSentinel)
+	case "redis+cluster", "rediss+cluster":
+		return openRedis(target, redisCluster)
+	case "redlock":
+		return openRedis(target, redlock)
 	default:
 		return nil, fmt.Errorf("unknown scheme %q: %s", target.Scheme, schemeHint)
 	}

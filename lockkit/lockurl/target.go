@@ -46,6 +46,10 @@ func parse(raw string, lease time.Duration) (target, error) {
 		t.hosts = append(t.hosts, parsed)
 	}
 	t.URL = t.hosts[0]
+	// URL.Query would silently drop what it cannot read, and that might be tls=true.
+	if _, err := url.ParseQuery(t.RawQuery); err != nil {
+		return target{}, errors.New("the parameters cannot be read: separate them with &, and percent-encode any ; or % in a value")
+	}
 	return t, nil
 }
 
