@@ -2,6 +2,7 @@ package order
 
 import (
 	"context"
+	"maps"
 	"slices"
 	"time"
 
@@ -55,20 +56,22 @@ type Discrepancy struct {
 
 // Reconcile compares orders with the ledger, for everything that changed on either side in the period.
 // The period must be far enough in the past for all its commits to have landed.
-func (s *Service) Reconcile(ctx context.Context, since, until time.Time) (record func(database.Tx) error, err error) {
-	var found []Discrepancy
+func (s *Service) Reconcile(ctx context.Context, since, until time.Time) (Discrepancies, error) {
+	found := map[string]Discrepancy{} // an order may have changed on both sides
 	compare := func(orderIDs []string) error {
 		for batch := range slices.Chunk(orderIDs, 200) {
 			more, err := s.compare(ctx, batch, until)
 			if err != nil {
 				return err
 			}
-			found = append(found, more...)
+			for _, d := range more {
+				found[d.OrderID] = d
+			}
 		}
 		return nil
 	}
 	var changed []string
-	err = s.db.Indexed(ctx, "orders", "orders_by_change").
+	err := s.db.Indexed(ctx, "orders", "orders_by_change").
 		Where("updated_at >= ? AND updated_at < ? AND payment_attempt > 0", database.At(since), database.At(until)).
 		Pluck("id", &changed).Error
 	if err == nil {
@@ -77,9 +80,15 @@ func (s *Service) Reconcile(ctx context.Context, since, until time.Time) (record
 	if err == nil {
 		err = s.payments.EachCharged(ctx, since, until, compare)
 	}
-	return func(tx database.Tx) error {
-		return tx.Gorm(ctx).Clauses(clause.OnConflict{DoNothing: true}).CreateInBatches(found, 100).Error
-	}, err
+	return slices.Collect(maps.Values(found)), err
+}
+
+// Discrepancies are what one run of Reconcile found.
+type Discrepancies []Discrepancy
+
+// Record stores those that are new.
+func (d Discrepancies) Record(ctx context.Context, tx database.Tx) error {
+	return tx.Gorm(ctx).Clauses(clause.OnConflict{DoNothing: true}).CreateInBatches(d, 100).Error
 }
 
 // compare reads the ledger first: an order that is then still unchanged since until had no charge on its way.

@@ -28,7 +28,7 @@ type SalesReport struct {
 
 // Report sums up the time from since to until, in periods of the given length.
 // It reads only the orders that have changed since then.
-func (s *Service) Report(ctx context.Context, since, until time.Time, period time.Duration) (record func(database.Tx) error, err error) {
+func (s *Service) Report(ctx context.Context, since, until time.Time, period time.Duration) (SalesReports, error) {
 	rows, err := s.db.Indexed(ctx, "orders", "orders_by_change").
 		Select("product_id, status, quantity, amount, created_at, paid_at, closed_at").
 		Where("updated_at >= ?", database.At(since)).Rows()
@@ -44,7 +44,15 @@ func (s *Service) Report(ctx context.Context, since, until time.Time, period tim
 		}
 		t.count(o)
 	}
-	return func(tx database.Tx) error { return tx.Gorm(ctx).CreateInBatches(t.sorted(), 100).Error }, rows.Err()
+	return t.sorted(), rows.Err()
+}
+
+// SalesReports are what one run of Report made, oldest first.
+type SalesReports []*SalesReport
+
+// Record stores the reports.
+func (r SalesReports) Record(ctx context.Context, tx database.Tx) error {
+	return tx.Gorm(ctx).CreateInBatches(r, 100).Error
 }
 
 // SalesReports returns a page of the reports, oldest first.

@@ -1,0 +1,63 @@
+package services
+
+import (
+	"context"
+	"time"
+
+	"github.com/seckill/seckill/internal/database"
+	"github.com/seckill/seckill/internal/schedule"
+	"github.com/seckill/seckill/order"
+)
+
+// commitLag is longer than any request waits, so rows stamped before it are all visible.
+const commitLag = 20 * time.Second
+
+func (s *service) orderJobs(orders *order.Service) []schedule.Job {
+	jobs := []schedule.Job{
+		{Name: "expiry", Every: time.Second, Run: sweep(orders.Expire)},
+		{Name: "report", Every: s.ReportEvery, Lag: commitLag,
+			Run: func(ctx context.Context, since, until time.Time) (func(database.Tx) error, error) {
+				reports, err := orders.Report(ctx, since, until, s.ReportEvery)
+				return func(tx database.Tx) error { return reports.Record(ctx, tx) }, err
+			}},
+	}
+	if s.PaymentURL == "" {
+		return jobs
+	}
+	return append(jobs,
+		schedule.Job{Name: "settlement", Every: time.Second, Run: sweep(orders.Settle)},
+		schedule.Job{Name: "reconciliation", Every: 10 * time.Second, Lag: commitLag,
+			Run: func(ctx context.Context, since, until time.Time) (func(database.Tx) error, error) {
+				found, err := orders.Reconcile(ctx, since, until)
+				for _, d := range found {
+					s.metrics.discrepancies.Inc()
+					s.Log.Error("an order and the ledger disagree", "order_id", d.OrderID, "expected", d.Expected, "charged", d.Charged)
+				}
+				return func(tx database.Tx) error { return found.Record(ctx, tx) }, err
+			}},
+	)
+}
+
+// sweep adapts work that finds what is due by itself, and commits as it goes.
+func sweep(work func(context.Context) error) func(context.Context, time.Time, time.Time) (func(database.Tx) error, error) {
+	return func(ctx context.Context, _, _ time.Time) (func(database.Tx) error, error) { return nil, work(ctx) }
+}
+
+func (s *service) jobRunner() schedule.Runner {
+	runner := schedule.Runner{
+		DB:      s.db,
+		TryLock: func(context.Context, string) (func(), bool) { return func() {}, true },
+		Ran: func(job string, err error) {
+			outcome := "ok"
+			if err != nil {
+				outcome = "failed"
+				s.Log.Warn("a job failed and will be tried again", "job", job, "error", describe(err))
+			}
+			s.metrics.jobRuns.WithLabelValues(job, outcome).Inc()
+		},
+	}
+	if s.locks != nil {
+		runner.TryLock = s.locks.TryLock
+	}
+	return runner
+}
