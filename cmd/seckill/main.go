@@ -10,6 +10,7 @@ import (
 	"syscall"
 
 	"github.com/alecthomas/kong"
+	"github.com/redis/go-redis/v9/logging"
 
 	"github.com/seckill/seckill/internal/storeurl"
 )
@@ -49,6 +50,7 @@ func run(args []string) error {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
 	defer stop()
 
+	logging.Disable() // go-redis would print failures that it also returns
 	if len(args) == 0 {
 		args = []string{"--help"}
 	}
