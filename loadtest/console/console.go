@@ -1,0 +1,163 @@
+// Package console prints a proof for a person: a table that grows by a row with
+// each run, a line of progress on a terminal, and the verdict last.
+package console
+
+import (
+	"fmt"
+	"io"
+	"os"
+	"runtime"
+	"slices"
+	"strings"
+
+	"golang.org/x/term"
+
+	"github.com/seckill/seckill/loadtest"
+	"github.com/seckill/seckill/loadtest/audit"
+	"github.com/seckill/seckill/loadtest/traffic"
+)
+
+// Width is the most columns that a line takes, unless one word is longer.
+const Width = 110
+
+// A Printer prints one proof. It is not safe for concurrent use.
+type Printer struct {
+	out      io.Writer
+	terminal *os.File // for progress, or nil
+	colour   bool
+	shown    int // the length of the progress line that is on the terminal
+	scenario traffic.Scenario
+}
+
+// New prints to out, and shows progress on status if that is a terminal.
+func New(out io.Writer, status *os.File) *Printer {
+	p := &Printer{out: out}
+	if status != nil && term.IsTerminal(int(status.Fd())) {
+		p.terminal = status
+	}
+	// The classic Windows console would print the escape codes.
+	if file, ok := out.(*os.File); ok && runtime.GOOS != "windows" && os.Getenv("NO_COLOR") == "" {
+		p.colour = term.IsTerminal(int(file.Fd()))
+	}
+	return p
+}
+
+// Status replaces the line of progress. An empty text clears it.
+func (p *Printer) Status(text string) {
+	if p.terminal == nil {
+		return
+	}
+	if columns, _, err := term.GetSize(int(p.terminal.Fd())); err == nil && columns > 0 && len(text) >= columns {
+		text = text[:columns-1] // a line that wraps cannot be overwritten
+	}
+	_, _ = fmt.Fprintf(p.terminal, "\r%*s\r%s", p.shown, "", text)
+	p.shown = len(text)
+}
+
+// Progress shows a sale so far.
+func (p *Printer) Progress(now loadtest.Progress) {
+	const cells = 20
+	filled := int(min(max(cells*now.Sold/max(now.Stock, 1), 0), cells))
+	text := fmt.Sprintf("  %s [%-*s] %s of %s, %s refused, %.1f s",
+		now.Name, cells, strings.Repeat("#", filled), number(now.Sold), number(now.Stock), number(now.Refused), now.Seconds)
+	for _, strike := range now.Strikes {
+		if strike.End == 0 {
+			text += ", " + string(strike.Fault)
+		}
+	}
+	p.Status(text)
+}
+
+// Conclude prints what follows the tables.
+func (p *Printer) Conclude(proof *loadtest.Proof) {
+	p.Status("")
+	for _, skipped := range proof.Skipped {
+		p.paragraph(fmt.Sprintf("  %-10s not run. ", skipped.Lock), skipped.Reason)
+	}
+	p.printf("\n")
+	p.servers(proof.Runs)
+	p.counterexample(proof.Runs)
+	verdict, colour := strings.ToUpper(string(proof.Verdict)), red
+	if proof.Verdict == loadtest.Proved || proof.Verdict == loadtest.Held {
+		colour = green
+	}
+	lines := wrap(verdict+". ", proof.Reason)
+	p.printf("%s%s\n", p.paint(colour, verdict), strings.TrimPrefix(lines, verdict))
+}
+
+func (p *Printer) servers(runs []*loadtest.Result) {
+	var names, advice []string
+	for _, r := range runs {
+		for _, server := range []loadtest.Server{r.Database, r.LockStore} {
+			if server.Name != "" && !slices.Contains(names, server.Name) {
+				names, advice = append(names, server.Name), append(advice, server.Advice)
+			}
+		}
+	}
+	if len(names) == 0 {
+		return
+	}
+	p.paragraph("Servers: ", strings.Join(names, ", ")+".")
+	for _, line := range advice {
+		if line != "" {
+			p.paragraph("  ", line)
+		}
+	}
+	p.paragraph("", "Counts are from the stored rows, audited against every reply. Latencies are of committed requests.")
+	p.printf("\n")
+}
+
+// counterexample shows the race of the run that matters most: one that should have held, or else the last control.
+func (p *Printer) counterexample(runs []*loadtest.Result) {
+	var shown *loadtest.Result
+	for _, r := range runs {
+		if r.Race != nil && (r.Control || r.ShouldHold) && (shown == nil || !shown.ShouldHold) {
+			shown = r
+		}
+	}
+	if shown == nil {
+		return
+	}
+	first, second := shown.Race.First, shown.Race.Second
+	origin := first.ReadAt
+	if second.ReadAt.Before(origin) {
+		origin = second.ReadAt
+	}
+	p.printf("One of the races, from the rows of the run with lock %s and the fence %s:\n", shown.Lock, onOff(shown.Fence))
+	for _, w := range []audit.Writer{first, second} {
+		p.printf("  %s read a stock of %s at %s ms, and at %s ms sold from it and left %s\n", w.Instance,
+			number(w.StockRead), milliseconds(w.ReadAt.Sub(origin).Seconds()*1000), milliseconds(w.WrittenAt.Sub(origin).Seconds()*1000), number(w.StockWritten))
+	}
+	p.printf("\n")
+}
+
+const (
+	red   = "31"
+	green = "32"
+)
+
+func (p *Printer) paint(colour, text string) string {
+	if !p.colour {
+		return text
+	}
+	return "\x1b[1;" + colour + "m" + text + "\x1b[0m"
+}
+
+func (p *Printer) printf(format string, args ...any) { _, _ = fmt.Fprintf(p.out, format, args...) }
+
+func (p *Printer) paragraph(lead, text string) { p.printf("%s\n", wrap(lead, text)) }
+
+// wrap breaks text into lines that hang from the end of lead.
+func wrap(lead, text string) string {
+	var lines []string
+	line := lead
+	for _, word := range strings.Fields(text) {
+		if len(line) > len(lead) {
+			if line += " "; len(line)+len(word) > Width {
+				lines, line = append(lines, strings.TrimRight(line, " ")), strings.Repeat(" ", len(lead))
+			}
+		}
+		line += word
+	}
+	return strings.Join(append(lines, line), "\n")
+}
