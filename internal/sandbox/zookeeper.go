@@ -65,7 +65,6 @@ func (z zooKeeperServer) configure(id int, settings []string) *Server {
 		return Start(Command{Name: "ZooKeeper", Path: z.java, Dir: z.dataDir(), Args: []string{
 			"-Xmx512m", "-XX:+UseSerialGC", "-XX:TieredStopAtLevel=1", "-XX:-UsePerfData",
 			"-Dzookeeper.jmx.log4j.disable=true", "-Dorg.slf4j.simpleLogger.defaultLogLevel=warn",
-			"-Dznode.container.checkIntervalMs=1000",
 			"-cp", z.classPath, "org.apache.zookeeper.server.quorum.QuorumPeerMain", "./zoo.cfg",
 		}})
 	}

@@ -96,6 +96,12 @@ func openBackEnd(target target) (driver.Driver, error) {
 		return openRedis(target, redisCluster)
 	case "redlock":
 		return openRedis(target, redlock)
+	case "zk":
+		return openZooKeeper(target)
+	case "etcd":
+		return openEtcd(target)
+	case "mysql":
+		return openMySQL(target)
 	default:
 		return nil, fmt.Errorf("unknown scheme %q: %s", target.Scheme, schemeHint)
 	}
