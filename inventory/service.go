@@ -18,16 +18,24 @@ const Patience = 10 * time.Second
 // Service is what an admin can do to products, and anyone can read of them.
 type Service struct {
 	db      *database.DB
+	finder  *groupcommit.Finder[Product]
 	changes *groupcommit.Engine[change, Receipt, *sheet]
 }
 
 // New returns a Service, which must be closed.
 func New(config groupcommit.Config) *Service {
-	return &Service{db: config.DB, changes: groupcommit.New(config, store{config.DB}, LockPrefix, Patience)}
+	return &Service{
+		db:      config.DB,
+		finder:  groupcommit.NewFinder(config, "products", func(p Product) string { return p.ID }, noSuchProduct),
+		changes: groupcommit.New(config, store{config.DB}, LockPrefix, Patience),
+	}
 }
 
 // Close waits for the changes under way.
-func (s *Service) Close() { s.changes.Close() }
+func (s *Service) Close() {
+	s.changes.Close()
+	s.finder.Close()
+}
 
 // Create puts a new product on sale.
 func (s *Service) Create(ctx context.Context, id string, stock int64, terms Terms) (Product, error) {
@@ -51,7 +59,7 @@ func (s *Service) Create(ctx context.Context, id string, stock int64, terms Term
 
 // Get returns a product.
 func (s *Service) Get(ctx context.Context, id string) (Product, error) {
-	return database.One[Product](ctx, s.db, "products", id, noSuchProduct)
+	return s.finder.Find(ctx, id)
 }
 
 // List returns a page of the products, oldest first.
@@ -70,6 +78,9 @@ func (s *Service) Movements(ctx context.Context, productID string, paging databa
 
 // Edit changes a product's terms. It may call edit more than once, each time on the terms as they then are.
 func (s *Service) Edit(ctx context.Context, id string, edit func(*Terms)) (Product, error) {
+	if err := valid.ID("the product's id", id); err != nil {
+		return Product{}, err
+	}
 	receipt, err := s.changes.Do(ctx, id, change{edit: edit})
 	return receipt.Product, err
 }
@@ -79,7 +90,9 @@ func (s *Service) Restock(ctx context.Context, r Restock) (Receipt, error) {
 	if r.Quantity == 0 {
 		return Receipt{}, refusal.New(refusal.InvalidRequest, "quantity must not be 0")
 	}
-	if err := cmp.Or(valid.Range("quantity", r.Quantity, -valid.MaxUnits, valid.MaxUnits), valid.Key(r.IdempotencyKey)); err != nil {
+	if err := cmp.Or(
+		valid.ID("the product's id", r.ProductID), valid.Range("quantity", r.Quantity, -valid.MaxUnits, valid.MaxUnits), valid.Key(r.IdempotencyKey),
+	); err != nil {
 		return Receipt{}, err
 	}
 	r.ID, _ = database.NewID()

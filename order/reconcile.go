@@ -104,7 +104,7 @@ func (s *Service) compare(ctx context.Context, orderIDs []string, until time.Tim
 	expected := map[string]int64{}
 	for _, o := range orders {
 		switch {
-		case o.Status == Paying || o.Status == Refunding || !o.UpdatedAt.Before(until):
+		case o.Status == Paying || o.Status == Refunding || o.PaymentAttempt > 0 && !o.UpdatedAt.Before(until):
 			expected[o.ID] = charged[o.ID] // its turn comes in a later period
 		case o.Status == Paid && o.ChargeID != "":
 			expected[o.ID] = o.Amount

@@ -55,9 +55,16 @@ func (r SalesReports) Record(ctx context.Context, tx database.Tx) error {
 	return tx.Gorm(ctx).CreateInBatches(r, 100).Error
 }
 
-// SalesReports returns a page of the reports, oldest first.
-func (s *Service) SalesReports(ctx context.Context, paging database.Paging) (database.Page[SalesReport], error) {
-	return database.PageByID(s.db.Gorm.WithContext(ctx), paging, "id", func(r SalesReport) string { return r.ID })
+// SalesReports returns a page of the reports whose periods end after since, oldest first. An empty productID means all.
+func (s *Service) SalesReports(ctx context.Context, productID string, since time.Time, paging database.Paging) (database.Page[SalesReport], error) {
+	query := s.db.Gorm.WithContext(ctx)
+	if productID != "" {
+		query = query.Where("product_id = ?", productID)
+	}
+	if !since.IsZero() { // a report is made after its period, so the id narrows the search
+		query = query.Where("id >= ? AND ends_at > ?", database.FirstIDAt(since), database.At(since))
+	}
+	return database.PageByID(query, paging, "id", func(r SalesReport) string { return r.ID })
 }
 
 type tally struct {

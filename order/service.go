@@ -14,6 +14,7 @@ import (
 // Service is everything that can be done to orders.
 type Service struct {
 	db       *database.DB
+	finder   *groupcommit.Finder[Order]
 	engine   *groupcommit.Engine[request, Receipt, *sheet]
 	payments Payments
 }
@@ -22,13 +23,17 @@ type Service struct {
 func New(config groupcommit.Config, payments Payments) *Service {
 	return &Service{
 		db:       config.DB,
+		finder:   groupcommit.NewFinder(config, "orders", func(o Order) string { return o.ID }, NotFound),
 		engine:   groupcommit.New(config, store{config.DB}, inventory.LockPrefix, inventory.Patience),
 		payments: payments,
 	}
 }
 
 // Close waits for the changes under way.
-func (s *Service) Close() { s.engine.Close() }
+func (s *Service) Close() {
+	s.engine.Close()
+	s.finder.Close()
+}
 
 // Place makes an order, and returns once it is committed together with its stock.
 func (s *Service) Place(ctx context.Context, p Purchase) (Receipt, error) {
@@ -61,7 +66,7 @@ func (s *Service) take(ctx context.Context, next step, productID string, orderID
 
 // Get returns an order.
 func (s *Service) Get(ctx context.Context, id string) (Order, error) {
-	return database.One[Order](ctx, s.db, "orders", id, NotFound)
+	return s.finder.Find(ctx, id)
 }
 
 // Filter narrows a list of orders by each field that is not empty.

@@ -29,7 +29,7 @@ func (s *Service) Charge(ctx context.Context, orderID string, attempt int64, fro
 
 // Refund gives a completed charge back, at most once.
 func (s *Service) Refund(ctx context.Context, chargeID string) (Receipt, error) {
-	charge, err := database.One[Transfer](ctx, s.db, "transfers", chargeID, noSuchCharge)
+	charge, err := s.transfers.Find(ctx, chargeID)
 	if err != nil {
 		return Receipt{}, err
 	}

@@ -20,17 +20,28 @@ const (
 
 // Service is everything that can be done to accounts.
 type Service struct {
-	db     *database.DB
-	engine *groupcommit.Engine[Transfer, Receipt, *sheet]
+	db        *database.DB
+	accounts  *groupcommit.Finder[Account]
+	transfers *groupcommit.Finder[Transfer]
+	engine    *groupcommit.Engine[Transfer, Receipt, *sheet]
 }
 
 // New returns a Service, which must be closed.
 func New(config groupcommit.Config) *Service {
-	return &Service{db: config.DB, engine: groupcommit.New(config, store{config.DB}, LockPrefix, Patience)}
+	return &Service{
+		db:        config.DB,
+		accounts:  groupcommit.NewFinder(config, "accounts", func(a Account) string { return a.ID }, NoSuchAccount),
+		transfers: groupcommit.NewFinder(config, "transfers", func(t Transfer) string { return t.ID }, noSuchCharge),
+		engine:    groupcommit.New(config, store{config.DB}, LockPrefix, Patience),
+	}
 }
 
 // Close waits for the transfers under way.
-func (s *Service) Close() { s.engine.Close() }
+func (s *Service) Close() {
+	s.engine.Close()
+	s.accounts.Close()
+	s.transfers.Close()
+}
 
 // Key identifies a request, so that repeating it does nothing more.
 type Key struct{ Caller, Value string }
@@ -76,7 +87,7 @@ func (s *Service) move(ctx context.Context, key Key, t Transfer) (Receipt, error
 
 // Account returns an account.
 func (s *Service) Account(ctx context.Context, id string) (Account, error) {
-	return database.One[Account](ctx, s.db, "accounts", id, NoSuchAccount)
+	return s.accounts.Find(ctx, id)
 }
 
 // Entries returns a page of an account's statement, oldest first.

@@ -86,11 +86,20 @@ func optional[T any](r *request, name string, parse parser[T]) (f field[T]) {
 	return f
 }
 
-func required[T any](r *request, name string, parse parser[T]) T {
+// notNull takes a field that may be absent, from a body that may not.
+func notNull[T any](r *request, name string, parse parser[T]) field[T] {
 	f := optional(r, name, parse)
 	if r.body.fields == nil {
-		r.fail(malformed{http.StatusBadRequest, "this needs a JSON object as its body, with " + name})
-	} else if !f.sent || f.null {
+		r.fail(malformed{http.StatusBadRequest, "this needs a JSON object as its body, with fields such as " + name})
+	} else if f.null {
+		r.fail(refusal.New(refusal.InvalidRequest, "%s cannot be null", name))
+	}
+	return f
+}
+
+func required[T any](r *request, name string, parse parser[T]) T {
+	f := notNull(r, name, parse)
+	if !f.sent {
 		r.fail(refusal.New(refusal.InvalidRequest, "%s is required", name))
 	}
 	return f.value

@@ -1,6 +1,7 @@
 package services
 
 import (
+	"context"
 	"net/http"
 	"time"
 
@@ -27,19 +28,22 @@ func (api inventoryAPI) create(r *request) (reply, error) {
 	if err := r.check(); err != nil {
 		return reply{}, err
 	}
-	product, err := api.products.Create(r.ctx(), id, stock, terms)
+	var product inventory.Product
+	err := r.queries.run(r.ctx(), func(ctx context.Context) (err error) {
+		product, err = api.products.Create(ctx, id, stock, terms)
+		return err
+	})
 	return created(viewProduct(product), false), err
 }
 
 func (api inventoryAPI) edit(r *request) (reply, error) {
-	name, price, others := optional(r, "name", text), optional(r, "price", integer), optionalTerms(r)
+	name, price, others := notNull(r, "name", text), notNull(r, "price", integer), optionalTerms(r)
 	if err := r.check(); err != nil {
 		return reply{}, err
 	}
 	product, err := api.products.Edit(r.ctx(), r.pathID(), func(terms *inventory.Terms) {
-		// These two have no default, so null makes them invalid, and Edit says so.
 		name.patch(&terms.Name, "")
-		price.patch(&terms.Price, -1)
+		price.patch(&terms.Price, 0)
 		others(terms)
 	})
 	return ok(viewProduct(product)), err
@@ -78,14 +82,12 @@ func (api inventoryAPI) get(r *request) (reply, error) {
 }
 
 func (api inventoryAPI) list(r *request) (reply, error) {
-	return list(r, viewProduct, func(paging database.Paging) (database.Page[inventory.Product], error) {
-		return api.products.List(r.ctx(), paging)
-	})
+	return list(r, viewProduct, api.products.List)
 }
 
 func (api inventoryAPI) movements(r *request) (reply, error) {
-	return list(r, viewMovement, func(paging database.Paging) (database.Page[inventory.Movement], error) {
-		return api.products.Movements(r.ctx(), r.pathID(), paging)
+	return list(r, viewMovement, func(ctx context.Context, paging database.Paging) (database.Page[inventory.Movement], error) {
+		return api.products.Movements(ctx, r.pathID(), paging)
 	})
 }
 

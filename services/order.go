@@ -96,21 +96,20 @@ func (api orderAPI) list(r *request) (reply, error) {
 	if !r.caller.ActsFor(filter.BuyerID) {
 		return reply{}, refusal.New(refusal.Forbidden, "only an admin can give a buyer_id other than their own")
 	}
-	return list(r, viewOrder, func(paging database.Paging) (database.Page[order.Order], error) {
-		return api.orders.List(r.ctx(), filter, paging)
+	return list(r, viewOrder, func(ctx context.Context, paging database.Paging) (database.Page[order.Order], error) {
+		return api.orders.List(ctx, filter, paging)
 	})
 }
 
 func (api orderAPI) reports(r *request) (reply, error) {
-	return list(r, viewReport, func(paging database.Paging) (database.Page[order.SalesReport], error) {
-		return api.orders.SalesReports(r.ctx(), paging)
+	productID, since := r.parameter("product_id"), r.timeParameter("since")
+	return list(r, viewReport, func(ctx context.Context, paging database.Paging) (database.Page[order.SalesReport], error) {
+		return api.orders.SalesReports(ctx, productID, since, paging)
 	})
 }
 
 func (api orderAPI) discrepancies(r *request) (reply, error) {
-	return list(r, viewDiscrepancy, func(paging database.Paging) (database.Page[order.Discrepancy], error) {
-		return api.orders.Discrepancies(r.ctx(), paging)
-	})
+	return list(r, viewDiscrepancy, api.orders.Discrepancies)
 }
 
 type orderView struct {

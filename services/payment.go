@@ -1,6 +1,7 @@
 package services
 
 import (
+	"context"
 	"net/http"
 	"time"
 
@@ -85,15 +86,15 @@ func (api paymentAPI) account(r *request) (reply, error) {
 
 func (api paymentAPI) entries(r *request) (reply, error) {
 	id := ownAccount(r, r.pathID())
-	return list(r, viewEntry, func(paging database.Paging) (database.Page[payment.Entry], error) {
-		return api.ledger.Entries(r.ctx(), id, paging)
+	return list(r, viewEntry, func(ctx context.Context, paging database.Paging) (database.Page[payment.Entry], error) {
+		return api.ledger.Entries(ctx, id, paging)
 	})
 }
 
 func (api paymentAPI) charges(r *request) (reply, error) {
 	filter := payment.ChargeFilter{OrderIDs: r.parameters("order_id"), Since: r.timeParameter("since"), Until: r.timeParameter("until")}
-	return list(r, viewTransfer, func(paging database.Paging) (database.Page[payment.Transfer], error) {
-		return api.ledger.Charges(r.ctx(), filter, paging)
+	return list(r, viewTransfer, func(ctx context.Context, paging database.Paging) (database.Page[payment.Transfer], error) {
+		return api.ledger.Charges(ctx, filter, paging)
 	})
 }
 

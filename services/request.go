@@ -31,6 +31,7 @@ const (
 // wrong and whatever was sent but not taken.
 type request struct {
 	gin     *gin.Context
+	queries *queryLimit
 	id      string
 	caller  token.Identity
 	routine bool // not worth a log line, even from an admin
@@ -40,8 +41,8 @@ type request struct {
 	err   error
 }
 
-func newRequest(c *gin.Context) *request {
-	r := &request{gin: c, id: c.GetHeader(requestIDHeader)}
+func newRequest(c *gin.Context, queries *queryLimit) *request {
+	r := &request{gin: c, queries: queries, id: c.GetHeader(requestIDHeader)}
 	if r.id == "" || len(r.id) > 64 || strings.ContainsFunc(r.id, func(c rune) bool { return c <= ' ' || c > '~' }) {
 		r.id = strconv.FormatUint(rand.Uint64(), 36)
 	}

@@ -37,6 +37,7 @@ func created(view any, replayed bool) reply {
 type router struct {
 	engine  *gin.Engine
 	gate    *gate
+	queries *queryLimit
 	metrics *metrics
 	log     *slog.Logger
 	// An overload must not be made worse by a log line for each request refused.
@@ -52,8 +53,8 @@ func newRouter(config Config, metrics *metrics) *router {
 	engine.UseEscapedPath, engine.UnescapePathValues = true, false
 
 	r := &router{
-		engine: engine, gate: newGate(config.Signer, config.BuyerRate), metrics: metrics, log: config.Log,
-		overloadLog: rate.Sometimes{Interval: time.Second},
+		engine: engine, gate: newGate(config.Signer, config.BuyerRate), queries: newQueryLimit(config.MaxWaiting),
+		metrics: metrics, log: config.Log, overloadLog: rate.Sometimes{Interval: time.Second},
 	}
 	engine.NoRoute(r.serve("unknown", anyone, func(*request) (reply, error) {
 		return reply{}, refusal.New(refusal.NotFound, "the %s service has no such path; /openapi.json lists the paths", config.Name)
@@ -80,7 +81,7 @@ func (r *router) serve(route string, who access, h handler) gin.HandlerFunc {
 	latency := r.metrics.latency.WithLabelValues(route)
 	return func(c *gin.Context) {
 		began := time.Now()
-		req := newRequest(c)
+		req := newRequest(c, r.queries)
 		header := c.Writer.Header()
 		header.Set(requestIDHeader, req.id)
 

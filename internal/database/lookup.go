@@ -24,18 +24,6 @@ func ByID[Row any](ctx context.Context, db *DB, table string, ids []string) ([]R
 	return all, nil
 }
 
-// One reads the row with an id. If there is none, it returns the error that missing makes.
-func One[Row any](ctx context.Context, db *DB, table, id string, missing func(id string) error) (row Row, err error) {
-	rows, err := ByID[Row](ctx, db, table, []string{id})
-	switch {
-	case err != nil:
-		return row, err
-	case len(rows) == 0:
-		return row, missing(id)
-	}
-	return rows[0], nil
-}
-
 // Pair is a value for each of two columns that an index begins with.
 type Pair struct{ First, Second string }
 

@@ -2,6 +2,7 @@ package database
 
 import (
 	"strconv"
+	"strings"
 
 	"github.com/oklog/ulid/v2"
 	"gorm.io/gorm"
@@ -28,7 +29,7 @@ type Page[Item any] struct {
 // PageByID reads a page of the query in the order of a column of ULIDs.
 func PageByID[Item any](query *gorm.DB, paging Paging, column string, idOf func(Item) string) (Page[Item], error) {
 	_, err := ulid.ParseStrict(paging.Cursor)
-	return readPage(query, paging, column, paging.Cursor, err, idOf)
+	return readPage(query, paging, column, strings.ToUpper(paging.Cursor), err, idOf)
 }
 
 // PageByNumber reads a page of the query in the order of a column of integers.

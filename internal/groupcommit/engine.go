@@ -112,8 +112,8 @@ func New[Request, Answer any, S Sheet[Request, Answer]](
 	e.queue = newQueue(config.MaxGroup, config.MaxWaiting, func(g *group[Request, Answer]) {
 		e.running.Go(func() { e.settle(g) })
 	})
-	e.reader = startStage(e.readAll)
-	e.committer = startStage(e.commitAll)
+	e.reader = startStage(maxGroups, e.readAll)
+	e.committer = startStage(maxGroups, e.commitAll)
 	return e
 }
 

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"hash/maphash"
 	"math/rand/v2"
 	"slices"
 	"sync"
@@ -28,6 +27,7 @@ type call[Request, Answer any] struct {
 	// Guarded by the queue's mutex.
 	arrival  uint64
 	group    *group[Request, Answer] // nil once it has its outcome
+	wasRead  bool
 	retries  int
 	failures int  // of the database
 	inDoubt  bool // an earlier attempt may have committed
@@ -55,7 +55,7 @@ type group[Request, Answer any] struct {
 type queue[Request, Answer any] struct {
 	maxGroup, maxWaiting int
 	start                func(*group[Request, Answer])
-	hints                hints
+	hints                *hints
 
 	mu       sync.Mutex
 	open     map[lane]*group[Request, Answer]
@@ -68,7 +68,7 @@ type queue[Request, Answer any] struct {
 func newQueue[Request, Answer any](maxGroup, maxWaiting int, start func(*group[Request, Answer])) *queue[Request, Answer] {
 	return &queue[Request, Answer]{
 		maxGroup: maxGroup, maxWaiting: maxWaiting, start: start,
-		hints: hints{seed: maphash.MakeSeed()},
+		hints: newHints(),
 		open:  map[lane]*group[Request, Answer]{},
 		byKey: map[string]int{},
 	}
@@ -120,7 +120,7 @@ func (q *queue[Request, Answer]) seal(g *group[Request, Answer]) Group[Request] 
 	slices.SortFunc(g.calls, func(a, b *call[Request, Answer]) int { return cmp.Compare(a.arrival, b.arrival) })
 	requests := make([]Request, len(g.calls))
 	for i, c := range g.calls {
-		requests[i] = c.request
+		requests[i], c.wasRead = c.request, true
 		g.inDoubt = g.inDoubt || c.inDoubt
 	}
 	return Group[Request]{Key: g.key, Requests: requests, InDoubt: g.inDoubt}
@@ -142,14 +142,17 @@ func (q *queue[Request, Answer]) answer(g *group[Request, Answer], outcomes []ou
 	}
 }
 
-// turnAway refuses the calls of a group that could not get its lock.
+// turnAway refuses the calls of a group that could not get its lock, but for those that may turn out not to need it.
 func (q *queue[Request, Answer]) turnAway(g *group[Request, Answer], cause error) {
 	q.mu.Lock()
 	defer q.mu.Unlock()
 	q.shut(g)
-	q.hints.set(g.key, false) // what needs no lock can still be answered
 	for _, c := range g.calls {
-		q.giveUp(g.key, c, "the lock store is unreachable", cause)
+		if c.wasRead {
+			q.giveUp(g.key, c, "the lock store is unreachable", cause)
+		} else {
+			q.join(lane{key: g.key, locking: false}, c)
+		}
 	}
 }
 

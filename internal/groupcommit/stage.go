@@ -14,10 +14,13 @@ type job[Item any] struct {
 	done chan struct{}
 }
 
-const maxBatch = 512
+func newJob[Item any](item Item) job[Item] { return job[Item]{item: item, done: make(chan struct{})} }
 
-func startStage[Item any](work func([]Item)) *stage[Item] {
-	s := &stage[Item]{jobs: make(chan job[Item], maxBatch)}
+// maxGroups is about the most groups that share a statement.
+const maxGroups = 512
+
+func startStage[Item any](capacity int, work func([]Item)) *stage[Item] {
+	s := &stage[Item]{jobs: make(chan job[Item], capacity)}
 	s.running.Go(func() {
 		for first := range s.jobs {
 			batch, items := []job[Item]{first}, []Item{first.item}
@@ -36,9 +39,20 @@ func startStage[Item any](work func([]Item)) *stage[Item] {
 
 // do returns when the item has been through the stage.
 func (s *stage[Item]) do(item Item) {
-	j := job[Item]{item: item, done: make(chan struct{})}
+	j := newJob(item)
 	s.jobs <- j
 	<-j.done
+}
+
+// offer is do for a caller who would rather not wait. It returns nil if the stage is full.
+func (s *stage[Item]) offer(item Item) (done <-chan struct{}) {
+	j := newJob(item)
+	select {
+	case s.jobs <- j:
+		return j.done
+	default:
+		return nil
+	}
 }
 
 func (s *stage[Item]) stop() {

@@ -75,7 +75,7 @@ func (g *Guard) Lock(ctx context.Context, name string) (token int64, unlock func
 		if err == nil {
 			return lease.Token(), unlocker(up, lease), nil
 		}
-		if ctx.Err() != nil {
+		if ctx.Err() != nil || errors.Is(err, lockkit.ErrInvalid) {
 			return 0, nil, err
 		}
 		up.end(err)

@@ -48,13 +48,15 @@ var errTaken = errors.New("another instance has this tick")
 // Run runs a job until ctx ends. It looks every second, so a tick whose runner died or failed is soon taken over.
 func (r Runner) Run(ctx context.Context, job Job) {
 	var done time.Time
-	ticker := time.NewTicker(min(job.Every, time.Second))
+	interval := min(job.Every, time.Second)
+	ticker := time.NewTicker(interval)
 	defer ticker.Stop()
 	for {
 		select {
 		case <-ctx.Done():
 			return
 		case <-ticker.C:
+			ticker.Reset(interval)
 		}
 		if tick := time.Now().Add(-job.Lag).Truncate(job.Every); tick.After(done) {
 			ran, err := r.runTick(ctx, job, tick)
@@ -63,6 +65,10 @@ func (r Runner) Run(ctx context.Context, job Job) {
 			}
 			if (ran || err != nil) && !errors.Is(err, errTaken) && ctx.Err() == nil {
 				r.Ran(job.Name, err)
+				if err != nil {
+					// The fault may be this instance's alone, so let the others get to the lock first.
+					ticker.Reset(2 * interval)
+				}
 			}
 		}
 	}

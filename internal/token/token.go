@@ -39,7 +39,7 @@ func (id Identity) ActsFor(owner string) bool {
 
 type claims struct {
 	jwt.RegisteredClaims
-	Role Role `json:"role,omitempty"`
+	Role Role `json:"role"`
 }
 
 // Signer makes and checks tokens with one secret.
@@ -65,14 +65,11 @@ func (s *Signer) Sign(id Identity, ttl time.Duration) (string, error) {
 	if err := valid.ID("the user's id", id.Subject); err != nil {
 		return "", err
 	}
-	return jwt.NewWithClaims(jwt.SigningMethodHS256, claims{
-		RegisteredClaims: jwt.RegisteredClaims{
-			Subject:   id.Subject,
-			Audience:  jwt.ClaimStrings{audience},
-			ExpiresAt: jwt.NewNumericDate(time.Now().Add(ttl)),
-		},
-		Role: id.Role,
-	}).SignedString(s.secret)
+	content := jwt.MapClaims{"sub": id.Subject, "aud": audience, "exp": time.Now().Add(ttl).Unix()}
+	if id.Role != Buyer {
+		content["role"] = id.Role
+	}
+	return jwt.NewWithClaims(jwt.SigningMethodHS256, content).SignedString(s.secret)
 }
 
 // Verify returns the identity in a token. Its error says what is wrong without quoting the token.
