@@ -3,7 +3,6 @@ package lockurl
 import (
 	"cmp"
 	"errors"
-	"fmt"
 	"net"
 	"net/url"
 	"strconv"
@@ -32,10 +31,10 @@ func parse(raw string, lease time.Duration) (target, error) {
 	start := strings.LastIndex(rest[:end], "@") + 1
 	t := target{lease: lease}
 	for host := range strings.SplitSeq(rest[start:end], ",") {
-		// Each host is parsed within the whole URL, so that an error can tell where the password is, and hide it.
+		// Each host is parsed within the whole URL, which shows up a password that was taken for a host.
 		parsed, err := storeurl.Parse(scheme + "://" + rest[:start] + strings.TrimSpace(host) + rest[end:])
 		if err != nil {
-			return target{}, fmt.Errorf("%q is not a valid URL: check the ports, and percent-encode any of / ? # %% in the password", storeurl.Redact(raw))
+			return target{}, errors.New("it cannot be read: check the ports, and percent-encode any of / ? # % in the password")
 		}
 		if parsed.Hostname() == "" {
 			return target{}, errors.New("a host is missing")

@@ -121,9 +121,11 @@ function operations.mark(lock, _, _, _, floor)
   return mark
 end
 
--- Writes, so that it fails on a replica or a full server as a grant would.
-function operations.ping()
-  return next_sequence()
+-- Takes a lock and frees it, so that it fails just when a grant would.
+function operations.ping(lock, queue, waiters)
+  operations.try(lock, queue, waiters, 'ping', '1000')
+  call('DEL', lock)
+  return 1
 end
 
 local replies = {}

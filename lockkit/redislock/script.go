@@ -38,7 +38,10 @@ type keys struct {
 }
 
 func keysOf(name string) keys {
-	bucket := int(crc32.ChecksumIEEE([]byte(name)) % buckets)
+	return keysIn(int(crc32.ChecksumIEEE([]byte(name))%buckets), name)
+}
+
+func keysIn(bucket int, name string) keys {
 	prefix := bucketPrefix(bucket)
 	return keys{bucket, prefix + "lock:" + name, prefix + "queue:" + name, prefix + "waiters:" + name}
 }

@@ -115,11 +115,11 @@ func (s *store) primaryOf(ctx context.Context, key string) (*primary, error) {
 func (s *store) ping(ctx context.Context) error {
 	pinged := map[*primary]bool{}
 	for bucket, l := range s.lanes {
-		key := bucketPrefix(bucket) + "lock:"
-		p, err := s.primaryOf(ctx, key)
+		unnamed := keysIn(bucket, "")
+		p, err := s.primaryOf(ctx, unnamed.lock)
 		if err == nil && !pinged[p] {
 			pinged[p] = true
-			err = l.do(ctx, command{op: opPing, keys: &keys{bucket, key, key, key}}).err
+			err = l.do(ctx, command{op: opPing, keys: &unnamed}).err
 		}
 		if err != nil {
 			return err
