@@ -56,6 +56,7 @@ func (r *Result) measure(began time.Time, calls []*traffic.Call, stored audit.Ou
 func byOutcome(calls []*traffic.Call) (won, refused, failed []*traffic.Call) {
 	for _, c := range calls {
 		switch {
+		case c.Echoes():
 		case c.Won():
 			won = append(won, c)
 		case c.Takes() && c.Refused():

@@ -8,6 +8,9 @@ import (
 	"slices"
 	"time"
 
+	"golang.org/x/text/language"
+	"golang.org/x/text/message"
+
 	"github.com/seckill/seckill/loadtest/traffic"
 )
 
@@ -49,8 +52,8 @@ type Skipped struct {
 	Reason string `json:"reason"`
 }
 
-// faultStock lasts through a fault at a few hundred buyers a second.
-const faultStock = 4000
+// faultStock lasts through a fault at a hundred or two buyers a second.
+const faultStock = 2000
 
 func (p Plan) withDefaults() Plan {
 	switch {
@@ -216,13 +219,13 @@ func (p *Proof) conclude() {
 			return
 		}
 	}
-	first := p.Runs[0]
+	first, english := p.Runs[0], message.NewPrinter(language.English)
 	if !first.Control {
-		p.Verdict, p.Reason = Held, fmt.Sprintf("%d of %d %s, and the shop's records agree with every reply.", first.Sold, first.Supplied(), first.verb())
+		p.Verdict, p.Reason = Held, english.Sprintf("%d of %d %s, and the shop's records agree with every reply.", first.Sold, first.Supplied(), first.verb())
 		return
 	}
 	p.Verdict = Proved
-	p.Reason = fmt.Sprintf("Without a lock, %d %s where there were %d.", first.Sold, first.verb(), first.Supplied())
+	p.Reason = english.Sprintf("Without a lock, %d %s out of %d.", first.Sold, first.verb(), first.Supplied())
 	switch held := slices.DeleteFunc(slices.Clone(p.Runs), func(r *Result) bool { return !r.ShouldHold }); {
 	case p.Fault != "":
 		p.Reason += " With lock and fence, every fault hit and every invariant held."

@@ -35,7 +35,8 @@ const (
 	// DefaultLease is the services' own default.
 	DefaultLease = 5 * time.Second
 
-	buyersPerUnit = 4
+	buyersPerUnit   = 4
+	wavePerInstance = 4
 	// patience outlasts every fault, so a buyer gives up only on a shop that has not recovered.
 	patience = time.Minute
 )
@@ -50,6 +51,8 @@ type Sale struct {
 	// Rate is buyers a second. At 0 they come flat out, Connections at a time.
 	Rate        float64
 	Connections int
+	// Wave is how many paced buyers arrive together. In a Trial it is four for each instance unless it is set.
+	Wave int
 	// Impatient buyers do not retry a request that got no decision.
 	Impatient bool
 	// Seed decides what each buyer does.
@@ -78,7 +81,7 @@ func (s Sale) validate() error {
 func (s Sale) load(name string) traffic.Load {
 	load := traffic.Load{
 		Name: name, Scenario: s.Scenario, Subject: "load-" + randomWord(),
-		Stock: s.Stock, Buyers: s.Buyers, Rate: s.Rate, Connections: s.Connections, Seed: s.Seed,
+		Stock: s.Stock, Buyers: s.Buyers, Rate: s.Rate, Connections: s.Connections, Wave: s.Wave, Seed: s.Seed,
 	}
 	if !s.Impatient {
 		load.Patience = patience
@@ -104,6 +107,7 @@ func (t Trial) withDefaults() Trial {
 	t.Sale = t.Sale.withDefaults()
 	t.Lock = canonicalLock(t.Lock)
 	t.Instances = cmp.Or(t.Instances, DefaultInstances)
+	t.Wave = cmp.Or(t.Wave, wavePerInstance*t.Instances)
 	t.Lease = cmp.Or(t.Lease, DefaultLease)
 	return t
 }

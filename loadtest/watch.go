@@ -46,6 +46,8 @@ type InstanceState struct {
 	Waiters       int   `json:"waiters"`
 	Degraded      bool  `json:"degraded"`
 	FenceRefusals int64 `json:"fence_refusals"`
+	// Sold is the units in the orders that it has acknowledged since it last started.
+	Sold int64 `json:"sold"`
 	// MemoryBytes is its resident size, where the system tells.
 	MemoryBytes int64 `json:"memory_bytes"`
 }
@@ -62,7 +64,7 @@ func observe(ctx context.Context, instance *fleet.Instance, timeout time.Duratio
 	metrics, _ := instance.Metrics(ctx) // it may be struck at any moment
 	state.Held, state.Waiters = int(metrics["lockkit_held"]), int(metrics["lockkit_waiters"])
 	state.Degraded, state.FenceRefusals = metrics["seckill_degraded"] > 0, int64(metrics["seckill_fence_refusals_total"])
-	state.MemoryBytes = int64(metrics["process_resident_memory_bytes"])
+	state.Sold, state.MemoryBytes = int64(metrics["seckill_units_sold_total"]), int64(metrics["process_resident_memory_bytes"])
 	return state
 }
 
@@ -104,11 +106,10 @@ func (t *tally) count(c *traffic.Call) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	switch p := &t.progress; {
+	case c.Echoes():
 	case c.Won():
 		p.Committed++
-		if !c.Replayed || c.Attempts > 1 {
-			p.Sold += c.Quantity
-		}
+		p.Sold += c.Quantity
 	case c.Takes() && c.Refused():
 		p.Refused++
 	case c.Takes():

@@ -20,7 +20,7 @@ import (
 
 // saleFlags are what prove and attack have in common: the load, and where its results go.
 type saleFlags struct {
-	Stock       *int64  `placeholder:"N" help:"Units for sale, or the balance for transfers. Default: 1000, or 4000 under a fault."`
+	Stock       *int64  `placeholder:"N" help:"Units for sale, or the balance for transfers. Default: 1000, or 2000 under a fault."`
 	Buyers      *int    `placeholder:"N" help:"Default: four for each unit."`
 	Rate        float64 `placeholder:"N" help:"Buyers a second, however slow the replies. Default: flat out."`
 	Connections int     `default:"128" help:"Buyers at a time when they come flat out."`

@@ -74,7 +74,7 @@ func (h history) acknowledged() []Violation {
 	made := map[key]string{}
 	var restocked int64
 	for _, c := range h.calls {
-		if !c.Succeeded() {
+		if !c.Succeeded() || c.Kind == traffic.OpenAccount {
 			continue
 		}
 		record, exists := h.records[c.ID]

@@ -72,7 +72,7 @@ func (p *Printer) Progress(now loadtest.Progress) {
 func (p *Printer) Conclude(proof *loadtest.Proof) {
 	p.Status("")
 	for _, skipped := range proof.Skipped {
-		p.paragraph(fmt.Sprintf("  %-10s not run. ", skipped.Lock), skipped.Reason)
+		p.paragraph(fmt.Sprintf("  %-9s not run. ", skipped.Lock), skipped.Reason)
 	}
 	p.printf("\n")
 	p.servers(proof.Runs)

@@ -14,8 +14,8 @@ import (
 
 // The outcome is padded apart from the rest, since its colour codes take no room.
 const (
-	rowFormat    = "  %-10s %-5s %6s  %s %11s %10s %7s %7s  %s"
-	outcomeWidth = 24
+	rowFormat    = "  %-9s %-5s %6s  %s %11s %10s %6s %6s  %s"
+	outcomeWidth = 25
 	noteIndent   = "      "
 )
 

@@ -48,6 +48,9 @@ func (c *Call) Succeeded() bool { return c.Status/100 == 2 }
 // Won reports a success in the competition.
 func (c *Call) Won() bool { return c.Takes() && c.Succeeded() }
 
+// Echoes reports a success that another call, with the same key, had earned.
+func (c *Call) Echoes() bool { return c.Replayed && c.Attempts == 1 }
+
 // Refused reports a considered "no" from the shop.
 func (c *Call) Refused() bool { return c.Status == http.StatusConflict }
 

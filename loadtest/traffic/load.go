@@ -30,6 +30,8 @@ type Load struct {
 	// At 0 they come flat out, Connections at a time.
 	Rate        float64
 	Connections int
+	// Wave is how many paced buyers arrive together, since evenly spaced ones may never meet. 0 is 1.
+	Wave int
 	// Patience is how long a buyer retries a request that got no decision.
 	Patience time.Duration
 	// Seed decides what each buyer does.
@@ -69,7 +71,7 @@ func (l Load) arrive(ctx context.Context, buyers int, visit func(buyer int)) {
 		if interval := l.interval(min(unclaimed, int64(buyers-buyer))); interval > 0 {
 			share, due = paced, due.Add(interval)
 		}
-		if !sleep(ctx, time.Until(due)) || room.Acquire(ctx, share) != nil {
+		if buyer%max(l.Wave, 1) == 0 && !sleep(ctx, time.Until(due)) || room.Acquire(ctx, share) != nil {
 			return
 		}
 		unclaimed -= l.quantity(buyer)
