@@ -1,11 +1,14 @@
 package console
 
-import "github.com/seckill/seckill/loadtest/audit"
+import (
+	"github.com/seckill/seckill/loadtest/audit"
+	"github.com/seckill/seckill/loadtest/phrase"
+)
 
 // Audit prints what an audit looked at and what it found.
 func (p *Printer) Audit(report audit.Report) {
 	p.printf("Products: %s. Orders: %s. Accounts: %s. Transfers: %s.\n",
-		number(report.Products), number(report.Orders), number(report.Accounts), number(report.Transfers))
+		phrase.Number(report.Products), phrase.Number(report.Orders), phrase.Number(report.Accounts), phrase.Number(report.Transfers))
 	if report.NoLedger {
 		p.paragraph("", "This database has no payment tables, and no order was paid from an account. To audit a ledger, give --payment-db.")
 	}
@@ -13,7 +16,7 @@ func (p *Printer) Audit(report audit.Report) {
 		p.paragraph("", "This database has only the payment tables. To audit orders too, give theirs as --db and this as --payment-db.")
 	}
 	if report.Unsettled > 0 {
-		p.printf("Orders with a payment or refund in flight, whose charges are not judged yet: %s.\n", number(report.Unsettled))
+		p.printf("Orders with a payment or refund in flight, whose charges are not judged yet: %s.\n", phrase.Number(report.Unsettled))
 	}
 	for _, violation := range report.Violations {
 		p.printf("%s of %s\n", p.paint(red, "VIOLATION"), violation)

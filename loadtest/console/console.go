@@ -7,13 +7,13 @@ import (
 	"io"
 	"os"
 	"runtime"
-	"slices"
 	"strings"
 
 	"golang.org/x/term"
 
 	"github.com/seckill/seckill/loadtest"
 	"github.com/seckill/seckill/loadtest/audit"
+	"github.com/seckill/seckill/loadtest/phrase"
 	"github.com/seckill/seckill/loadtest/traffic"
 )
 
@@ -59,7 +59,7 @@ func (p *Printer) Progress(now loadtest.Progress) {
 	const cells = 20
 	filled := int(min(max(cells*now.Sold/max(now.Stock, 1), 0), cells))
 	text := fmt.Sprintf("  %s [%-*s] %s of %s, %s refused, %.1f s",
-		now.Name, cells, strings.Repeat("#", filled), number(now.Sold), number(now.Stock), number(now.Refused), now.Seconds)
+		now.Name, cells, strings.Repeat("#", filled), phrase.Number(now.Sold), phrase.Number(now.Stock), phrase.Number(now.Refused), now.Seconds)
 	for _, strike := range now.Strikes {
 		if strike.End == 0 {
 			text += ", " + string(strike.Fault)
@@ -86,22 +86,13 @@ func (p *Printer) Conclude(proof *loadtest.Proof) {
 }
 
 func (p *Printer) servers(runs []*loadtest.Result) {
-	var names, advice []string
-	for _, r := range runs {
-		for _, server := range []loadtest.Server{r.Database, r.LockStore} {
-			if server.Name != "" && !slices.Contains(names, server.Name) {
-				names, advice = append(names, server.Name), append(advice, server.Advice)
-			}
-		}
-	}
+	names, advice := phrase.Servers(runs)
 	if len(names) == 0 {
 		return
 	}
 	p.paragraph("Servers: ", strings.Join(names, ", ")+".")
 	for _, line := range advice {
-		if line != "" {
-			p.paragraph("  ", line)
-		}
+		p.paragraph("  ", line)
 	}
 	p.paragraph("", "Counts are from the stored rows, audited against every reply. Latencies are of committed requests.")
 	p.printf("\n")
@@ -126,7 +117,7 @@ func (p *Printer) counterexample(runs []*loadtest.Result) {
 	p.printf("One of the races, from the rows of the run with lock %s and the fence %s:\n", shown.Lock, onOff(shown.Fence))
 	for _, w := range []audit.Writer{first, second} {
 		p.printf("  %s read a stock of %s at %s ms, and at %s ms sold from it and left %s\n", w.Instance,
-			number(w.StockRead), milliseconds(w.ReadAt.Sub(origin).Seconds()*1000), milliseconds(w.WrittenAt.Sub(origin).Seconds()*1000), number(w.StockWritten))
+			phrase.Number(w.StockRead), phrase.Milliseconds(w.ReadAt.Sub(origin).Seconds()*1000), phrase.Milliseconds(w.WrittenAt.Sub(origin).Seconds()*1000), phrase.Number(w.StockWritten))
 	}
 	p.printf("\n")
 }
