@@ -16,6 +16,7 @@ import (
 
 	"github.com/seckill/seckill/loadtest"
 	"github.com/seckill/seckill/loadtest/console"
+	"github.com/seckill/seckill/loadtest/report"
 )
 
 // saleFlags are what prove and attack have in common: the load, and where its results go.
@@ -123,6 +124,10 @@ func (f *saleFlags) save(dir string, proof *loadtest.Proof, table io.Writer) err
 	if err := os.WriteFile(filepath.Join(dir, "proof.json"), encoded, 0o600); err != nil {
 		return err
 	}
-	_, _ = fmt.Fprintf(table, "Took %.0f s. The results are in %s\n", proof.Seconds, dir)
+	path, err := report.Write(dir, proof)
+	if err != nil {
+		return err
+	}
+	_, _ = fmt.Fprintf(table, "Took %.0f s. The report is %s\n", proof.Seconds, path)
 	return nil
 }

@@ -1,0 +1,107 @@
+// Package report turns a proof into a page that opens offline: the verdict, the
+// sales against the stock, one real race, and the throughput and latency of each run.
+package report
+
+import (
+	"bytes"
+	"embed"
+	"errors"
+	"html/template"
+	"os"
+	"path/filepath"
+	"slices"
+
+	"github.com/seckill/seckill/loadtest"
+	"github.com/seckill/seckill/loadtest/phrase"
+	"github.com/seckill/seckill/loadtest/traffic"
+)
+
+// The files that Write makes.
+const (
+	File        = "report.html"
+	LatencyFile = "latency.html"
+)
+
+//go:embed report.html report.css
+var assets embed.FS
+
+// Write puts the report in dir and returns its path. If the runs kept their
+// Vegeta results, Vegeta's own latency plot goes beside it.
+func Write(dir string, proof *loadtest.Proof) (path string, err error) {
+	// A damaged results file must not cost the report.
+	plotted, plotErr := writeLatencyPlot(filepath.Join(dir, LatencyFile), proof.Runs)
+	view := newPage(proof)
+	if plotted {
+		view.LatencyPlot = LatencyFile
+	}
+	layout, err := template.New(File).Funcs(template.FuncMap{
+		"count": phrase.Number[int], "units": phrase.Number[int64], "rate": phrase.Number[float64], "ms": phrase.Milliseconds,
+	}).ParseFS(assets, "*")
+	if err != nil {
+		return "", err
+	}
+	var html bytes.Buffer
+	if err := layout.Execute(&html, view); err != nil {
+		return "", err
+	}
+	path = filepath.Join(dir, File)
+	return path, errors.Join(os.WriteFile(path, html.Bytes(), 0o666), plotErr)
+}
+
+type page struct {
+	*loadtest.Proof
+	Good            bool
+	Servers, Advice []string
+	Scenarios       []*scenario
+	LatencyPlot     string
+}
+
+// A scenario is the runs that played the same sale. They are drawn to the same scales.
+type scenario struct {
+	Story string
+	// Sold and Stock are what this scenario calls those.
+	Sold, Stock string
+	Runs        []run
+	scales      scales
+}
+
+type run struct {
+	*loadtest.Result
+	Title, Outcome string
+	Good           bool
+	Notes          []string
+	Timeline       *timeline
+	scales         *scales
+}
+
+func newPage(proof *loadtest.Proof) page {
+	p := page{Proof: proof, Good: proof.Verdict == loadtest.Proved || proof.Verdict == loadtest.Held}
+	p.Servers, p.Advice = phrase.Servers(proof.Runs)
+	for _, result := range proof.Runs {
+		i := slices.IndexFunc(p.Scenarios, func(s *scenario) bool { return s.Runs[0].Scenario == result.Scenario })
+		if i < 0 {
+			i, p.Scenarios = len(p.Scenarios), append(p.Scenarios, newScenario(result))
+		}
+		p.Scenarios[i].add(result)
+	}
+	return p
+}
+
+func newScenario(first *loadtest.Result) *scenario {
+	s := &scenario{Story: phrase.Story(first), Sold: "sold", Stock: "stock"}
+	if first.Scenario == traffic.Transfers {
+		s.Sold, s.Stock = "spent", "balance"
+	}
+	return s
+}
+
+func (s *scenario) add(result *loadtest.Result) {
+	s.scales.cover(result)
+	r := run{Result: result, Title: phrase.Guard(result.Lock, result.Fence), Notes: phrase.Notes(result), scales: &s.scales}
+	r.Outcome, r.Good = phrase.Outcome(result)
+	// The race of a run that is merely expected to break would say again what the control's says.
+	if result.Race != nil && (result.Control || result.ShouldHold) {
+		r.Timeline = newTimeline(result.Race)
+	}
+	s.Runs = append(s.Runs, r)
+}
