@@ -107,19 +107,17 @@ func (st store) Read(ctx context.Context, groups []groupcommit.Group[change]) ([
 	return sheets, nil
 }
 
-func (store) LockRows(ctx context.Context, tx database.Tx, sheets []*sheet) (map[string]int64, error) {
+func (store) LockRows(ctx context.Context, tx *database.Tx, sheets []*sheet) (map[string]int64, error) {
 	return LockShelves(ctx, tx, sheets)
 }
 
-func (store) Write(ctx context.Context, tx database.Tx, sheets []*sheet) error {
+func (store) Write(tx *database.Tx, sheets []*sheet) {
 	restocks := &database.Rows{Table: "restocks", Columns: "caller, idempotency_key, id, product_id, quantity"}
 	for _, s := range sheets {
 		for _, r := range s.restocked {
 			restocks.Add(r.Caller, r.IdempotencyKey, r.ID, r.ProductID, r.Quantity)
 		}
 	}
-	if err := WriteShelves(ctx, tx, sheets); err != nil {
-		return err
-	}
-	return tx.Insert(ctx, restocks)
+	WriteShelves(tx, sheets)
+	tx.Insert(restocks)
 }

@@ -47,7 +47,7 @@ func (s *Service) Create(ctx context.Context, id string, stock int64, terms Term
 	rows := productRows()
 	product.addTo(rows)
 
-	switch err := s.db.Transact(ctx, func(tx database.Tx) error { return tx.Insert(ctx, rows) }); {
+	switch err := s.db.Insert(ctx, rows); {
 	case database.IsDuplicate(err):
 		return Product{}, refusal.New(refusal.AlreadyExists, "there is already a product with the id %q", id)
 	case errors.Is(err, database.ErrInDoubt):

@@ -85,7 +85,7 @@ func (s *Shelf) shelf() *Shelf { return s }
 
 // LockShelves locks the products' rows and returns their versions. It skips a
 // row that is locked already, so that one stuck product does not stop all sales.
-func LockShelves[S Shelved](ctx context.Context, tx database.Tx, sheets []S) (map[string]int64, error) {
+func LockShelves[S Shelved](ctx context.Context, tx *database.Tx, sheets []S) (map[string]int64, error) {
 	ids := make([]string, len(sheets))
 	for i, sheet := range sheets {
 		ids[i] = sheet.shelf().ID
@@ -95,7 +95,7 @@ func LockShelves[S Shelved](ctx context.Context, tx database.Tx, sheets []S) (ma
 
 // WriteShelves stores the products and their movements. It stores the stock that was
 // computed from the read, which is exactly why two unguarded writers oversell.
-func WriteShelves[S Shelved](ctx context.Context, tx database.Tx, sheets []S) error {
+func WriteShelves[S Shelved](tx *database.Tx, sheets []S) {
 	products := productRows()
 	movements := &database.Rows{
 		Table:   "movements",
@@ -112,11 +112,8 @@ func WriteShelves[S Shelved](ctx context.Context, tx database.Tx, sheets []S) er
 				s.holder.LockToken, s.holder.Instance, s.readAt, now)
 		}
 	}
-	err := tx.Overwrite(ctx, products, "stock, version, name, price, per_buyer_limit, hold_seconds, sale_starts_at, sale_ends_at")
-	if err != nil {
-		return err
-	}
-	return tx.Insert(ctx, movements)
+	tx.Overwrite(products, "stock, version, name, price, per_buyer_limit, hold_seconds, sale_starts_at, sale_ends_at")
+	tx.Insert(movements)
 }
 
 func productRows() *database.Rows {

@@ -54,9 +54,10 @@ type Discrepancy struct {
 	FoundAt  database.Time
 }
 
-// Reconcile compares orders with the ledger, for everything that changed on either side in the period.
+// Reconcile compares orders with the ledger, for everything that changed on either side in the period,
+// and records and returns where they disagree.
 // The period must be far enough in the past for all its commits to have landed.
-func (s *Service) Reconcile(ctx context.Context, since, until time.Time) (Discrepancies, error) {
+func (s *Service) Reconcile(ctx context.Context, since, until time.Time) ([]Discrepancy, error) {
 	found := map[string]Discrepancy{} // an order may have changed on both sides
 	compare := func(orderIDs []string) error {
 		for batch := range slices.Chunk(orderIDs, 200) {
@@ -80,15 +81,11 @@ func (s *Service) Reconcile(ctx context.Context, since, until time.Time) (Discre
 	if err == nil {
 		err = s.payments.EachCharged(ctx, since, until, compare)
 	}
-	return slices.Collect(maps.Values(found)), err
-}
-
-// Discrepancies are what one run of Reconcile found.
-type Discrepancies []Discrepancy
-
-// Record stores those that are new.
-func (d Discrepancies) Record(ctx context.Context, tx database.Tx) error {
-	return tx.Gorm(ctx).Clauses(clause.OnConflict{DoNothing: true}).CreateInBatches(d, 100).Error
+	all := slices.Collect(maps.Values(found))
+	if err == nil {
+		err = s.db.Gorm.WithContext(ctx).Clauses(clause.OnConflict{DoNothing: true}).CreateInBatches(all, 100).Error
+	}
+	return all, err
 }
 
 // compare reads the ledger first: an order that is then still unchanged since until had no charge on its way.

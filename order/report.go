@@ -27,8 +27,8 @@ type SalesReport struct {
 }
 
 // Report sums up the time from since to until, in periods of the given length.
-// It reads only the orders that have changed since then.
-func (s *Service) Report(ctx context.Context, since, until time.Time, period time.Duration) (SalesReports, error) {
+// It reads only the orders that have changed since then, and returns the reports for its caller to store.
+func (s *Service) Report(ctx context.Context, since, until time.Time, period time.Duration) (*database.Rows, error) {
 	rows, err := s.db.Indexed(ctx, "orders", "orders_by_change").
 		Select("product_id, status, quantity, amount, created_at, paid_at, closed_at").
 		Where("updated_at >= ?", database.At(since)).Rows()
@@ -44,15 +44,7 @@ func (s *Service) Report(ctx context.Context, since, until time.Time, period tim
 		}
 		t.count(o)
 	}
-	return t.sorted(), rows.Err()
-}
-
-// SalesReports are what one run of Report made, oldest first.
-type SalesReports []*SalesReport
-
-// Record stores the reports.
-func (r SalesReports) Record(ctx context.Context, tx database.Tx) error {
-	return tx.Gorm(ctx).CreateInBatches(r, 100).Error
+	return t.rows(), rows.Err()
 }
 
 // SalesReports returns a page of the reports whose periods end after since, oldest first. An empty productID means all.
@@ -118,12 +110,16 @@ func (t tally) reportAt(productID string, at database.Time) *SalesReport {
 	return t.reports[key]
 }
 
-func (t tally) sorted() []*SalesReport {
+func (t tally) rows() *database.Rows {
 	reports := slices.SortedFunc(maps.Values(t.reports), func(a, b *SalesReport) int {
 		return cmp.Or(a.StartsAt.Compare(b.StartsAt.Time), cmp.Compare(a.ProductID, b.ProductID))
 	})
-	for _, r := range reports {
-		r.ID, _ = database.NewID()
+	rows := &database.Rows{
+		Table: "sales_reports", Columns: "id, product_id, starts_at, ends_at, orders, units, paid, cancelled, expired, refunded, revenue",
 	}
-	return reports
+	for _, r := range reports {
+		id, _ := database.NewID()
+		rows.Add(id, r.ProductID, r.StartsAt, r.EndsAt, r.Orders, r.Units, r.Paid, r.Cancelled, r.Expired, r.Refunded, r.Revenue)
+	}
+	return rows
 }

@@ -86,12 +86,12 @@ func wantedBy(groups []groupcommit.Group[request], shelves []*inventory.Shelf) l
 	return wanted
 }
 
-func (store) LockRows(ctx context.Context, tx database.Tx, sheets []*sheet) (map[string]int64, error) {
+func (store) LockRows(ctx context.Context, tx *database.Tx, sheets []*sheet) (map[string]int64, error) {
 	return inventory.LockShelves(ctx, tx, sheets)
 }
 
 // Write stores the stock and the orders in one transaction, so they cannot drift apart.
-func (store) Write(ctx context.Context, tx database.Tx, sheets []*sheet) error {
+func (store) Write(tx *database.Tx, sheets []*sheet) {
 	placed := &database.Rows{Table: "orders", Columns: placedColumns}
 	updated := &database.Rows{Table: "orders", Columns: placedColumns + ", " + laterColumns}
 	for _, s := range sheets {
@@ -102,13 +102,9 @@ func (store) Write(ctx context.Context, tx database.Tx, sheets []*sheet) error {
 			updated.Add(append(s.updated[i].placedValues(), s.updated[i].laterValues()...)...)
 		}
 	}
-	if err := inventory.WriteShelves(ctx, tx, sheets); err != nil {
-		return err
-	}
-	if err := tx.Insert(ctx, placed); err != nil {
-		return err
-	}
-	return tx.Overwrite(ctx, updated, "status, updated_at, "+laterColumns)
+	inventory.WriteShelves(tx, sheets)
+	tx.Insert(placed)
+	tx.Overwrite(updated, "status, updated_at, "+laterColumns)
 }
 
 const (

@@ -44,7 +44,7 @@ func (st store) Read(ctx context.Context, groups []groupcommit.Group[Transfer]) 
 }
 
 // LockRows locks payers and payees together and in one order, so that opposite transfers cannot deadlock.
-func (store) LockRows(ctx context.Context, tx database.Tx, sheets []*sheet) (map[string]int64, error) {
+func (store) LockRows(ctx context.Context, tx *database.Tx, sheets []*sheet) (map[string]int64, error) {
 	var ids []string
 	for _, s := range sheets {
 		ids = slices.AppendSeq(ids, maps.Keys(s.accounts))
@@ -59,7 +59,7 @@ func (store) LockRows(ctx context.Context, tx database.Tx, sheets []*sheet) (map
 }
 
 // Write appends to the ledger, and changes each balance by the sum of its new entries.
-func (store) Write(ctx context.Context, tx database.Tx, sheets []*sheet) error {
+func (store) Write(tx *database.Tx, sheets []*sheet) {
 	transfers := &database.Rows{
 		Table:   "transfers",
 		Columns: "id, kind, status, caller, idempotency_key, from_id, to_id, amount, order_id, lock_token, created_at",
@@ -85,10 +85,8 @@ func (store) Write(ctx context.Context, tx database.Tx, sheets []*sheet) error {
 			}
 		}
 	}
-	if err := tx.Accumulate(ctx, changes.rows(), "balance, version"); err != nil {
-		return err
-	}
-	return tx.Insert(ctx, transfers, entries)
+	tx.Accumulate(changes.rows(), "balance, version")
+	tx.Insert(transfers, entries)
 }
 
 // balanceChanges holds, by id, what to add to each account.

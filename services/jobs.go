@@ -16,9 +16,8 @@ func (s *service) orderJobs(orders *order.Service) []schedule.Job {
 	jobs := []schedule.Job{
 		{Name: "expiry", Every: time.Second, Run: sweep(orders.Expire)},
 		{Name: "report", Every: s.ReportEvery, Lag: commitLag,
-			Run: func(ctx context.Context, since, until time.Time) (func(database.Tx) error, error) {
-				reports, err := orders.Report(ctx, since, until, s.ReportEvery)
-				return func(tx database.Tx) error { return reports.Record(ctx, tx) }, err
+			Run: func(ctx context.Context, since, until time.Time) (*database.Rows, error) {
+				return orders.Report(ctx, since, until, s.ReportEvery)
 			}},
 	}
 	if s.PaymentURL == "" {
@@ -27,20 +26,20 @@ func (s *service) orderJobs(orders *order.Service) []schedule.Job {
 	return append(jobs,
 		schedule.Job{Name: "settlement", Every: time.Second, Run: sweep(orders.Settle)},
 		schedule.Job{Name: "reconciliation", Every: 10 * time.Second, Lag: commitLag,
-			Run: func(ctx context.Context, since, until time.Time) (func(database.Tx) error, error) {
+			Run: func(ctx context.Context, since, until time.Time) (*database.Rows, error) {
 				found, err := orders.Reconcile(ctx, since, until)
 				for _, d := range found {
 					s.metrics.discrepancies.Inc()
 					s.Log.Error("an order and the ledger disagree", "order_id", d.OrderID, "expected", d.Expected, "charged", d.Charged)
 				}
-				return func(tx database.Tx) error { return found.Record(ctx, tx) }, err
+				return nil, err
 			}},
 	)
 }
 
 // sweep adapts work that finds what is due by itself, and commits as it goes.
-func sweep(work func(context.Context) error) func(context.Context, time.Time, time.Time) (func(database.Tx) error, error) {
-	return func(ctx context.Context, _, _ time.Time) (func(database.Tx) error, error) { return nil, work(ctx) }
+func sweep(work func(context.Context) error) func(context.Context, time.Time, time.Time) (*database.Rows, error) {
+	return func(ctx context.Context, _, _ time.Time) (*database.Rows, error) { return nil, work(ctx) }
 }
 
 func (s *service) jobRunner() schedule.Runner {

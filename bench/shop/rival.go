@@ -60,7 +60,7 @@ func serveRival(ctx context.Context) (err error) {
 	if r.signer, err = token.NewSigner([]byte(os.Getenv("SECKILL_SECRET"))); err != nil {
 		return err
 	}
-	if r.db, err = database.Open(ctx, r.dbURL+"?multiStatements=true", database.Options{}); err != nil {
+	if r.db, err = database.Open(ctx, r.dbURL, database.Options{}); err != nil {
 		return err
 	}
 	r.db.SQL.SetMaxOpenConns(chosen.poolSize())

@@ -16,10 +16,6 @@ const (
 
 func productID(n int) string { return "p" + strconv.Itoa(n) }
 
-func (t *trial) insert(ctx context.Context, tables ...*database.Rows) error {
-	return t.db.Transact(ctx, func(tx database.Tx) error { return tx.Insert(ctx, tables...) })
-}
-
 func (t *trial) seedProducts(ctx context.Context, count, stock int) error {
 	products := &database.Rows{
 		Table: "products", Columns: "id, serial, name, price, initial_stock, stock, per_buyer_limit, hold_seconds, version, created_at",
@@ -28,7 +24,7 @@ func (t *trial) seedProducts(ctx context.Context, count, stock int) error {
 		serial, now := database.NewID()
 		products.Add(productID(n), serial, "A product", price, stock, stock, 1, int(holdFor.Seconds()), 0, now)
 	}
-	return t.insert(ctx, products)
+	return t.db.Insert(ctx, products)
 }
 
 // seedOrders sells out the first product, one unit to each of the first buyers, and returns the orders' ids.
@@ -43,7 +39,7 @@ func (t *trial) seedOrders(ctx context.Context, count int, expiresAt time.Time) 
 		o.ExpiresAt, ids[n] = expiresAt, o.ID
 		orders.Add(o.values()...)
 	}
-	return ids, t.insert(ctx, orders)
+	return ids, t.db.Insert(ctx, orders)
 }
 
 // seedAccounts gives each of the first buyers plenty of money, from outside the ledger.
@@ -52,5 +48,5 @@ func (t *trial) seedAccounts(ctx context.Context, count int) error {
 	for n := range count {
 		accounts.Add(buyerID(n), plenty, 0, 0)
 	}
-	return t.insert(ctx, accounts)
+	return t.db.Insert(ctx, accounts)
 }

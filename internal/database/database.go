@@ -42,7 +42,9 @@ type dialect struct {
 	migrate func(ctx context.Context, pool *sql.DB, schema Schema) error
 
 	rowsPerStatement int
+	valuesPerRequest int // in statements that are sent together; with 0, each goes alone
 	// Clauses, as formats.
+	begin                   string
 	useIndex, usePrimaryKey string
 	onConflict, newValue    string
 	forUpdate, skipLocked   string
@@ -93,6 +95,14 @@ const (
 	maxConnections = 12
 	ioTimeout      = 5 * time.Second
 )
+
+// Insert inserts the rows in a transaction of their own.
+func (db *DB) Insert(ctx context.Context, tables ...*Rows) error {
+	return db.Transact(ctx, func(tx *Tx) error {
+		tx.Insert(tables...)
+		return nil
+	})
+}
 
 // Close closes the pool.
 func (db *DB) Close() error { return db.SQL.Close() }

@@ -28,15 +28,16 @@ func IsDuplicate(err error) bool {
 func IsTransient(err error) bool {
 	const (
 		tooManyConnections, shuttingDown, lockWaitTimeout, deadlock = 1040, 1053, 1205, 1213
+		errorDuringCommit                                           = 1180
 		readTimeout, readOnly, interrupted, killed, idleTooLong     = 1159, 1290, 1317, 1927, 4031
 	)
 	_, network := errors.AsType[net.Error](err)
 	return network || sqliteBusy(err) ||
 		slices.Contains([]uint16{
-			tooManyConnections, shuttingDown, lockWaitTimeout, deadlock, readTimeout, readOnly, interrupted, killed, idleTooLong,
+			tooManyConnections, shuttingDown, lockWaitTimeout, deadlock, readTimeout, readOnly, interrupted, killed, idleTooLong, errorDuringCommit,
 		}, mysqlNumber(err)) ||
 		slices.ContainsFunc([]error{
-			ErrInDoubt, driver.ErrBadConn, mysql.ErrInvalidConn, mysql.ErrPktSync, sql.ErrTxDone, context.Canceled,
+			ErrInDoubt, driver.ErrBadConn, mysql.ErrInvalidConn, mysql.ErrPktSync, sql.ErrConnDone, context.Canceled,
 		}, func(target error) bool { return errors.Is(err, target) })
 }
 

@@ -45,7 +45,7 @@ func ByPair[Row any](ctx context.Context, db *DB, q PairQuery, pairs []Pair) ([]
 	for chunk := range slices.Chunk(pairs, keysPerQuery) {
 		condition, values := q.matching(chunk)
 		query := "SELECT " + q.Select + " FROM " + from + " WHERE (" + condition + ") " + q.Rest
-		err := forEachRow(ctx, db.SQL, query, values, func(rows *sql.Rows) error {
+		err := forEachRow(ctx, db.SQL, statement{query, values}, func(rows *sql.Rows) error {
 			var rest []Row // into a slice, gorm scans this row and all that follow
 			err := db.Gorm.ScanRows(rows, &rest)
 			found = append(found, rest...)
@@ -67,7 +67,7 @@ func (q PairQuery) matching(pairs []Pair) (condition string, values []any) {
 	}
 	terms := make([]string, 0, len(firsts))
 	for second, list := range firsts {
-		terms = append(terms, q.First+" IN ("+repeat("?", ",", len(list))+") AND "+q.Second+" = ?")
+		terms = append(terms, q.First+" IN ("+repeat("?", len(list))+") AND "+q.Second+" = ?")
 		values = append(append(values, list...), second)
 	}
 	return strings.Join(terms, " OR "), values
@@ -77,8 +77,8 @@ type querier interface {
 	QueryContext(ctx context.Context, query string, args ...any) (*sql.Rows, error)
 }
 
-func forEachRow(ctx context.Context, source querier, query string, values []any, visit func(*sql.Rows) error) error {
-	rows, err := source.QueryContext(ctx, query, values...)
+func forEachRow(ctx context.Context, source querier, query statement, visit func(*sql.Rows) error) error {
+	rows, err := source.QueryContext(ctx, query.text, query.values...)
 	if err != nil {
 		return err
 	}

@@ -25,6 +25,8 @@ func mysqlDialect() *dialect {
 			return gormmysql.New(gormmysql.Config{Conn: pool, SkipInitializeWithVersion: true})
 		},
 		rowsPerStatement: 1000,
+		valuesPerRequest: 25_000,
+		begin:            "BEGIN",
 		useIndex:         "FORCE INDEX (%s)",
 		usePrimaryKey:    "FORCE INDEX (PRIMARY)",
 		onConflict:       "ON DUPLICATE KEY UPDATE",
@@ -47,8 +49,13 @@ func connectMySQL(url string, options Options) (*sql.DB, error) {
 		return nil, errors.New("the URL names no database: add /NAME after the port")
 	}
 	config.InterpolateParams = true // one round trip for a statement, not three
+	config.MultiStatements = true
 	config.Timeout = ioTimeout
-	session := map[string]string{"autocommit": "1"}
+	session := map[string]string{
+		"autocommit": "1",
+		// The planner would otherwise look each value of a list up once just to count its rows.
+		"eq_range_index_dive_limit": "2",
+	}
 
 	// A frozen process would keep its row locks for ever. To the server it is
 	// an idle session, so have idle sessions ended within the lease.

@@ -22,6 +22,7 @@ func sqliteDialect() *dialect {
 		gorm:    func(pool *sql.DB) gorm.Dialector { return sqlite.Dialector{Conn: pool} },
 		// The driver binds n arguments in n² steps.
 		rowsPerStatement: 32,
+		begin:            "BEGIN IMMEDIATE",
 		useIndex:         "INDEXED BY %s",
 		onConflict:       "ON CONFLICT (id) DO UPDATE SET",
 		newValue:         "excluded.%s",

@@ -3,103 +3,92 @@ package database
 import (
 	"context"
 	"database/sql"
+	"database/sql/driver"
 	"fmt"
 	"slices"
 	"strings"
-
-	"gorm.io/gorm"
 )
 
-// Tx is a transaction. Its writes are plain multi-row SQL, because building
-// them through gorm's reflection costs more than the server takes to run them.
+// Tx is a transaction. It holds statements back until it needs an answer, and then
+// sends them together, because each round trip lengthens the hold of a lock. So
+// the error of a write comes from a later query, or from Transact.
 type Tx struct {
-	db  *DB
-	sql *sql.Tx
+	dialect *dialect
+	conn    *sql.Conn
+	pending []statement
+}
+
+type statement struct {
+	text   string
+	values []any
 }
 
 // Transact runs work in a transaction and commits it unless work fails.
 // An error that does not match ErrInDoubt means that nothing was committed.
-func (db *DB) Transact(ctx context.Context, work func(Tx) error) error {
-	tx, err := db.SQL.BeginTx(ctx, nil)
+func (db *DB) Transact(ctx context.Context, work func(*Tx) error) (err error) {
+	conn, err := db.SQL.Conn(ctx)
 	if err != nil {
 		return err
 	}
-	defer tx.Rollback() //nolint:errcheck // it fails only after a commit or on a dead connection
-	if err := work(Tx{db: db, sql: tx}); err != nil {
+	defer conn.Close()
+	tx := &Tx{dialect: db.dialect, conn: conn}
+	committed := false
+	defer func() {
+		if !committed {
+			tx.rollBack(ctx)
+		}
+	}()
+
+	tx.queue(db.dialect.begin)
+	if err := work(tx); err != nil {
 		return err
 	}
-	if err := tx.Commit(); err != nil {
+	tx.queue("COMMIT")
+	err = tx.Flush(ctx) // a statement that fails keeps those after it from running
+	if committed = err == nil; IsTransient(err) {
 		return fmt.Errorf("%w: %w", ErrInDoubt, err)
 	}
-	return nil
+	return err
 }
 
-// Gorm returns a gorm session within the transaction.
-func (tx Tx) Gorm(ctx context.Context) *gorm.DB {
-	session := tx.db.Gorm.WithContext(ctx)
-	session.Statement.ConnPool = tx.sql
-	return session
-}
-
-// Rows collects the values of rows that are to be written to one table.
-type Rows struct {
-	Table   string
-	Columns string // separated by ", "
-
-	width  int
-	values []any
-}
-
-// Add appends a row, which has a value for each column.
-func (r *Rows) Add(values ...any) {
-	r.width = len(values)
-	r.values = append(r.values, values...)
-}
-
-// Insert inserts the rows of each table in turn.
-func (tx Tx) Insert(ctx context.Context, tables ...*Rows) error {
-	for _, rows := range tables {
-		if err := tx.write(ctx, rows, ""); err != nil {
-			return err
-		}
+// rollBack makes sure that no open transaction goes back to the pool.
+func (tx *Tx) rollBack(ctx context.Context) {
+	if _, err := tx.conn.ExecContext(ctx, "ROLLBACK"); err != nil {
+		_ = tx.conn.Raw(func(any) error { return driver.ErrBadConn }) // discards the connection
 	}
-	return nil
 }
 
-// Overwrite stores the given columns of rows that exist, each found by its id.
-// It is an upsert, since no UPDATE gives many rows different values as cheaply.
-func (tx Tx) Overwrite(ctx context.Context, rows *Rows, columns string) error {
-	return tx.upsert(ctx, rows, "%[1]s = %[2]s", columns)
+func (tx *Tx) queue(text string, values ...any) {
+	tx.pending = append(tx.pending, statement{text, values})
 }
 
-// Accumulate adds to the given columns of the rows that exist, in the order given, and inserts the others.
-func (tx Tx) Accumulate(ctx context.Context, rows *Rows, columns string) error {
-	return tx.upsert(ctx, rows, "%[1]s = %[1]s + %[2]s", columns)
+// sendAllButLast sends the pending statements in as few requests as the server takes, and returns the last request unsent.
+func (tx *Tx) sendAllButLast(ctx context.Context) (statement, error) {
+	request, rest := tx.pending[0], tx.pending[1:]
+	tx.pending = nil
+	for _, next := range rest {
+		if len(request.values)+len(next.values) < tx.dialect.valuesPerRequest {
+			request = statement{request.text + "; " + next.text, append(request.values, next.values...)}
+			continue
+		}
+		if _, err := tx.conn.ExecContext(ctx, request.text, request.values...); err != nil {
+			return statement{}, err
+		}
+		request = next
+	}
+	return request, nil
 }
 
-func (tx Tx) upsert(ctx context.Context, rows *Rows, assignment string, columns string) error {
-	if len(rows.values) == 0 {
+// Flush sends the statements that are held back, which a long transaction does to bound its memory.
+func (tx *Tx) Flush(ctx context.Context) error {
+	if len(tx.pending) == 0 {
 		return nil
 	}
-	var assignments []string
-	for column := range strings.SplitSeq(columns, ", ") {
-		assignments = append(assignments, fmt.Sprintf(assignment, column, fmt.Sprintf(tx.db.dialect.newValue, column)))
+	last, err := tx.sendAllButLast(ctx)
+	if err == nil {
+		_, err = tx.conn.ExecContext(ctx, last.text, last.values...)
 	}
-	return tx.write(ctx, rows, tx.db.dialect.onConflict+" "+strings.Join(assignments, ", "))
-}
-
-func (tx Tx) write(ctx context.Context, rows *Rows, suffix string) error {
-	if len(rows.values) == 0 {
-		return nil
-	}
-	row := "(" + repeat("?", ",", rows.width) + ")"
-	for values := range slices.Chunk(rows.values, rows.width*tx.db.dialect.rowsPerStatement) {
-		statement := "INSERT INTO " + rows.Table + " (" + rows.Columns + ") VALUES " + repeat(row, ",", len(values)/rows.width) + " " + suffix
-		if _, err := tx.sql.ExecContext(ctx, statement, values...); err != nil {
-			return err
-		}
-	}
-	return nil
+	return err
 }
 
 // Contention says what LockRows does with a row that another transaction has locked.
@@ -112,17 +101,20 @@ const (
 )
 
 // LockRows locks rows in the order of their ids, and returns the version of each that it locked.
-func (tx Tx) LockRows(ctx context.Context, table string, ids []string, contention Contention) (map[string]int64, error) {
-	dialect := tx.db.dialect
-	locking := dialect.forUpdate
+func (tx *Tx) LockRows(ctx context.Context, table string, ids []string, contention Contention) (map[string]int64, error) {
+	locking := tx.dialect.forUpdate
 	if contention == SkipLocked {
-		locking += " " + dialect.skipLocked
+		locking += " " + tx.dialect.skipLocked
 	}
 	versions := make(map[string]int64, len(ids))
 	for chunk := range slices.Chunk(distinct(ids), keysPerQuery) {
-		query := fmt.Sprintf("SELECT id, version FROM %s %s WHERE id IN (%s) ORDER BY id %s",
-			table, dialect.usePrimaryKey, repeat("?", ",", len(chunk)), locking)
-		err := forEachRow(ctx, tx.sql, query, arguments(chunk), func(row *sql.Rows) error {
+		tx.queue(fmt.Sprintf("SELECT id, version FROM %s %s WHERE id IN (%s) ORDER BY id %s",
+			table, tx.dialect.usePrimaryKey, repeat("?", len(chunk)), locking), arguments(chunk)...)
+		query, err := tx.sendAllButLast(ctx)
+		if err != nil {
+			return nil, err
+		}
+		err = forEachRow(ctx, tx.conn, query, func(row *sql.Rows) error {
 			var id string
 			var version int64
 			err := row.Scan(&id, &version)
@@ -136,6 +128,6 @@ func (tx Tx) LockRows(ctx context.Context, table string, ids []string, contentio
 	return versions, nil
 }
 
-func repeat(item, separator string, count int) string {
-	return strings.Repeat(item+separator, count-1) + item
+func repeat(item string, count int) string {
+	return strings.Repeat(item+",", count-1) + item
 }

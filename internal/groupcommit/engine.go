@@ -33,9 +33,9 @@ type Store[Request, Answer any, S Sheet[Request, Answer]] interface {
 	// Read returns a sheet for each group. It runs outside any transaction, and must read the row before all else.
 	Read(ctx context.Context, groups []Group[Request]) ([]S, error)
 	// LockRows takes the database's locks on the sheets' rows, and returns the version of each row that it locked.
-	LockRows(ctx context.Context, tx database.Tx, sheets []S) (map[string]int64, error)
+	LockRows(ctx context.Context, tx *database.Tx, sheets []S) (map[string]int64, error)
 	// Write stores what was decided, and raises the version of each row that changed.
-	Write(ctx context.Context, tx database.Tx, sheets []S) error
+	Write(tx *database.Tx, sheets []S)
 }
 
 // Group is what a Store is told of the requests that it reads for.

@@ -22,24 +22,34 @@ var (
 	errFenced    = errors.New("the row has changed since it was read")
 )
 
-// settle is the life of a group: lock, read, decide, commit, answer, unlock.
+const fewCalls = 8
+
+// settle is the life of a group: lock, read, decide, commit, unlock, answer.
 // Requests keep joining the group until its read begins.
 func (e *Engine[Request, Answer, S]) settle(g *group[Request, Answer]) {
 	defer g.cancel()
 	a := &attempt[Request, Answer, S]{group: g}
+	unlock := func() {}
 
 	if g.locking {
 		time.Sleep(g.backOff) // zero, unless this is a retry
-		token, unlock, err := e.config.Lock(g.wanted, e.lockPrefix+g.key)
-		if err != nil {
+		var err error
+		if a.token, unlock, err = e.config.Lock(g.wanted, e.lockPrefix+g.key); err != nil {
 			e.queue.turnAway(g, err)
 			return
 		}
-		defer unlock()
-		a.token = token
 	}
 
-	if err := e.readDecideCommit(a); err != nil {
+	err := e.readDecideCommit(a)
+
+	// A few callers need not wait for the unlock. Many, once woken, would crowd it out and keep the next holder waiting.
+	if len(g.calls) > fewCalls {
+		unlock()
+	} else {
+		defer unlock()
+	}
+
+	if err != nil {
 		e.queue.retry(g, err) // its refusals are void too: they counted on its wins
 		return
 	}
@@ -92,7 +102,7 @@ func (e *Engine[Request, Answer, S]) readAll(attempts []*attempt[Request, Answer
 func (e *Engine[Request, Answer, S]) commitAll(attempts []*attempt[Request, Answer, S]) {
 	ctx := context.Background()
 	passed := attempts
-	err := e.config.DB.Transact(ctx, func(tx database.Tx) error {
+	err := e.config.DB.Transact(ctx, func(tx *database.Tx) error {
 		if !e.config.Unfenced {
 			versions, err := e.store.LockRows(ctx, tx, sheetsOf(attempts))
 			if err != nil {
@@ -100,9 +110,7 @@ func (e *Engine[Request, Answer, S]) commitAll(attempts []*attempt[Request, Answ
 			}
 			passed = e.fence(attempts, versions)
 		}
-		if err := e.store.Write(ctx, tx, sheetsOf(passed)); err != nil {
-			return err
-		}
+		e.store.Write(tx, sheetsOf(passed))
 		e.config.Hooks.checkpoint(InTransaction)
 		return nil
 	})

@@ -24,8 +24,8 @@ type Job struct {
 	Lag time.Duration
 	// Run does the work from the last recorded tick up to this one. What it
 	// writes itself must be safe to repeat. What must be written exactly once
-	// goes in record, which may be nil.
-	Run func(ctx context.Context, since, until time.Time) (record func(database.Tx) error, err error)
+	// it returns, to be inserted with the tick.
+	Run func(ctx context.Context, since, until time.Time) (results *database.Rows, err error)
 }
 
 // Runner runs jobs for one instance.
@@ -39,8 +39,8 @@ type Runner struct {
 
 // jobTick is the last tick that a job ran for.
 type jobTick struct {
-	Job  string `gorm:"primaryKey"`
-	Tick int64  // its time, in Unix microseconds
+	ID      string // the job's name
+	Version int64  // the time of the tick, in Unix microseconds
 }
 
 var errTaken = errors.New("another instance has this tick")
@@ -86,30 +86,34 @@ func (r Runner) runTick(ctx context.Context, job Job, tick time.Time) (ran bool,
 	if err != nil || last >= tick.UnixMicro() {
 		return false, err
 	}
-	record, err := job.Run(ctx, time.UnixMicro(last), tick)
+	results, err := job.Run(ctx, time.UnixMicro(last), tick)
 	if err != nil {
 		return false, err
 	}
-	return true, r.DB.Transact(ctx, func(tx database.Tx) error {
-		claim := tx.Gorm(ctx).Model(&jobTick{}).Where("job = ? AND tick = ?", job.Name, last).Update("tick", tick.UnixMicro())
-		switch {
-		case claim.Error != nil:
-			return claim.Error
-		case claim.RowsAffected == 0:
-			return errTaken
-		case record == nil:
-			return nil
+	return true, r.DB.Transact(ctx, func(tx *database.Tx) error {
+		recorded, err := tx.LockRows(ctx, "job_ticks", []string{job.Name}, database.WaitForLocked)
+		if err != nil {
+			return err
 		}
-		return record(tx)
+		if recorded[job.Name] != last {
+			return errTaken
+		}
+		next := &database.Rows{Table: "job_ticks", Columns: "id, version"}
+		next.Add(job.Name, tick.UnixMicro())
+		tx.Overwrite(next, "version")
+		if results != nil {
+			tx.Insert(results)
+		}
+		return nil
 	})
 }
 
 func (r Runner) lastTick(ctx context.Context, name string) (int64, error) {
-	last := jobTick{Job: name}
+	last := jobTick{ID: name}
 	db := r.DB.Gorm.WithContext(ctx)
-	found := db.Limit(1).Find(&last, "job = ?", name)
+	found := db.Limit(1).Find(&last, "id = ?", name)
 	if found.Error != nil || found.RowsAffected > 0 {
-		return last.Tick, found.Error
+		return last.Version, found.Error
 	}
 	return 0, db.Clauses(clause.OnConflict{DoNothing: true}).Create(&last).Error
 }

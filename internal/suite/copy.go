@@ -28,7 +28,7 @@ func copyShop(ctx context.Context, fromURL, toURL string) error {
 	if err != nil {
 		return err
 	}
-	return to.Transact(ctx, func(tx database.Tx) error {
+	return to.Transact(ctx, func(tx *database.Tx) error {
 		for _, table := range tables {
 			if strings.HasSuffix(table, "_migrations") || strings.HasPrefix(table, "sqlite_") {
 				continue // each database has its own
@@ -52,10 +52,8 @@ func openMigrated(ctx context.Context, url string) (*database.DB, error) {
 	return db, nil
 }
 
-func copyTable(ctx context.Context, from *database.DB, to database.Tx, table string) error {
-	if err := to.Gorm(ctx).Exec("DELETE FROM " + table).Error; err != nil {
-		return err
-	}
+func copyTable(ctx context.Context, from *database.DB, to *database.Tx, table string) error {
+	to.Empty(table)
 	rows, err := from.SQL.QueryContext(ctx, "SELECT * FROM "+table)
 	if err != nil {
 		return err
@@ -80,7 +78,8 @@ func copyTable(ctx context.Context, from *database.DB, to database.Tx, table str
 			}
 			batch.Add(bytesAsText(values)...)
 		}
-		if err := to.Insert(ctx, batch); err != nil {
+		to.Insert(batch)
+		if err := to.Flush(ctx); err != nil {
 			return err
 		}
 	}

@@ -35,7 +35,7 @@ func TestRowsComeBackUnchangedFromTheServer(t *testing.T) {
 	}
 	source := must(openMigrated(ctx, before))
 	defer source.Close()
-	if err := source.Transact(ctx, func(tx database.Tx) error { return tx.Insert(ctx, products) }); err != nil {
+	if err := source.Insert(ctx, products); err != nil {
 		t.Fatal(err)
 	}
 

@@ -73,8 +73,8 @@ CREATE TABLE IF NOT EXISTS orders (
 ) ENGINE = InnoDB DEFAULT CHARSET = utf8mb4;
 
 CREATE TABLE IF NOT EXISTS job_ticks (
-    job  VARBINARY(64) NOT NULL PRIMARY KEY,
-    tick BIGINT        NOT NULL -- the time of the last one that was run
+    id      VARBINARY(64) NOT NULL PRIMARY KEY, -- the job's name
+    version BIGINT        NOT NULL -- the time of the last tick that was run
 ) ENGINE = InnoDB DEFAULT CHARSET = utf8mb4;
 
 CREATE TABLE IF NOT EXISTS sales_reports (

@@ -70,8 +70,8 @@ CREATE INDEX orders_by_status ON orders (status, expires_at);
 CREATE INDEX orders_by_change ON orders (updated_at);
 
 CREATE TABLE job_ticks (
-    job  TEXT    NOT NULL PRIMARY KEY,
-    tick INTEGER NOT NULL
+    id      TEXT    NOT NULL PRIMARY KEY,
+    version INTEGER NOT NULL
 ) STRICT, WITHOUT ROWID;
 
 CREATE TABLE sales_reports (
