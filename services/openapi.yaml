@@ -208,7 +208,11 @@ paths:
       summary: List the sales reports
       description: One for each product and period in which something happened, written 20 s after the period ends.
       security: [{admin: []}]
-      parameters: [{$ref: "#/components/parameters/Limit"}, {$ref: "#/components/parameters/Cursor"}]
+      parameters:
+        - {name: product_id, in: query, schema: {type: string}}
+        - {name: since, in: query, schema: {$ref: "#/components/schemas/Time"}, description: Only periods that end after it.}
+        - $ref: "#/components/parameters/Limit"
+        - $ref: "#/components/parameters/Cursor"
       responses:
         "200":
           description: A page, oldest first.

@@ -10,6 +10,7 @@ import (
 	"flag"
 	"net/http"
 	"regexp"
+	"strconv"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -34,17 +35,17 @@ func TestMain(m *testing.M) {
 	sandboxtest.Main(m)
 }
 
+// unlimited is for tests in which one buyer does the work of many.
+const unlimited = "--buyer-rate=0"
+
 // patience is how long a test waits for something that must happen.
 const patience = time.Minute
 
 // setup says how a shop differs from the usual: two order services, one of each other, and the default flags.
 type setup struct {
 	orders, payments int
-	noPayment        bool
 	database, lock   string
 	flags            []string
-	// prepare runs before the services start.
-	prepare func(*sql.DB)
 	// adjust changes how one instance is started.
 	adjust func(name string, settings *fleet.Settings)
 	// damaged says that the test breaks the data itself, so the audit and the log will complain.
@@ -84,10 +85,6 @@ func open(t *testing.T, want setup) shop {
 	s.check(err)
 	t.Cleanup(func() { _ = db.Close() })
 	s.db = db.SQL
-	if want.prepare != nil {
-		s.check(errors.Join(db.Migrate(t.Context(), database.Shop), db.Migrate(t.Context(), database.Payment)))
-		want.prepare(s.db)
-	}
 
 	config := fleet.Config{
 		Binary: sandboxtest.Binary(t), Database: want.database, Lock: want.lock, Flags: want.flags, Log: &s.log,
@@ -99,9 +96,6 @@ func open(t *testing.T, want setup) shop {
 			}
 			return nil
 		},
-	}
-	if want.noPayment {
-		config.Payments = 0
 	}
 	s.Fleet, err = fleet.Start(t.Context(), config)
 	s.check(err)
@@ -120,8 +114,8 @@ func redis(t *testing.T) *sandbox.Server {
 	})
 }
 
-// cut puts a proxy in the way of a URL of an instance's settings.
-func cut(t *testing.T, url *string) (proxy *faultproxy.Proxy) {
+// intercept puts a proxy in the way of a URL of an instance's settings.
+func intercept(t *testing.T, url *string) (proxy *faultproxy.Proxy) {
 	proxy, *url = sandboxtest.Proxy(t, *url)
 	return proxy
 }
@@ -192,13 +186,15 @@ func (s shop) await(what string, happened <-chan struct{}) {
 	}
 }
 
-// metric sums a counter or a gauge over its labels and over instances.
-func (s shop) metric(name string, instances ...*fleet.Instance) (sum float64) {
+// metric sums the samples whose lines begin with prefix, such as `seckill_degraded` or `seckill_requests_total{outcome="ok"`.
+func (s shop) metric(prefix string, instances ...*fleet.Instance) (sum float64) {
 	s.Helper()
 	for _, instance := range instances {
-		values, err := instance.Metrics(s.Context())
-		s.check(err)
-		sum += values[name]
+		for line := range strings.Lines(s.send(nobody, "GET /metrics", nil, via(instance)).is("200").body) {
+			if words := strings.Fields(line); strings.HasPrefix(line, prefix) {
+				sum += must(strconv.ParseFloat(words[len(words)-1], 64))
+			}
+		}
 	}
 	return sum
 }
