@@ -14,7 +14,7 @@ func doubleClick() stage.Lab {
 			{Kind: stage.Cure, Title: "a lock on buyer and product", Play: clickWithLock},
 			{Kind: stage.Cure, Title: "a unique key on buyer and product", Play: clickWithUniqueKey},
 		},
-		Moral: `There was no row yet, so a transaction would have had nothing to lock. The named lock holds up
+		Moral: `A transaction alone would not have helped, since a plain read locks nothing. The named lock holds up
 			no other buyer, and can guard any rule. Where a unique key can state the rule, prefer it: it holds even
 			when a lease is lost. The shop uses one for each Idempotency-Key.`,
 	}
@@ -22,20 +22,20 @@ func doubleClick() stage.Lab {
 
 const ordersTable = "CREATE TABLE orders (buyer VARCHAR(20), item VARCHAR(20))"
 
-func checkThenInsert(db *stage.Database, who string, meanwhile func()) {
-	ordered := db.Number(who, "SELECT COUNT(*) FROM orders WHERE buyer = 'alice' AND item = 'phone'")
-	meanwhile()
-	if ordered == 0 {
-		db.Exec(who, "INSERT INTO orders VALUES ('alice', 'phone')")
+func checkThenInsert(db *stage.Database) stage.Attempt {
+	return func(who string, meanwhile func()) bool {
+		ordered := db.Number(who, "SELECT COUNT(*) FROM orders WHERE buyer = 'alice' AND item = 'phone'")
+		meanwhile()
+		if ordered == 0 {
+			db.Exec(who, "INSERT INTO orders VALUES ('alice', 'phone')")
+		}
+		return true
 	}
 }
 
 func clickWithCheck(s *stage.Stage) stage.Finding {
 	db := s.Database(ordersTable)
-	return clickTwice(s, db, func(who string, meanwhile func()) bool {
-		checkThenInsert(db, who, meanwhile)
-		return true
-	})
+	return clickTwice(s, db, checkThenInsert(db))
 }
 
 func clickWithLock(s *stage.Stage) stage.Finding {
@@ -44,23 +44,19 @@ func clickWithLock(s *stage.Stage) stage.Finding {
 		if !lock(redis, who, "lock:alice:phone") {
 			return false
 		}
-		checkThenInsert(db, who, meanwhile)
-		unlock(redis, who, "lock:alice:phone")
-		return true
+		defer unlock(redis, who, "lock:alice:phone")
+		return checkThenInsert(db)(who, meanwhile)
 	})
 }
 
 func clickWithUniqueKey(s *stage.Stage) stage.Finding {
 	db := s.Database(ordersTable)
 	db.Exec(stage.Director, "CREATE UNIQUE INDEX one_each ON orders (buyer, item)")
-	return clickTwice(s, db, func(who string, meanwhile func()) bool {
-		checkThenInsert(db, who, meanwhile)
-		return true
-	})
+	return clickTwice(s, db, checkThenInsert(db))
 }
 
 func clickTwice(s *stage.Stage, db *stage.Database, click stage.Attempt) stage.Finding {
 	s.Interleave("click-1", "click-2", click)
 	orders := db.Number(stage.Director, "SELECT COUNT(*) FROM orders")
-	return stage.Holds(orders == 1, "two clicks, and Alice's orders number %d", orders)
+	return stage.Holds(orders == 1, "Alice ordered %d with two clicks", orders)
 }

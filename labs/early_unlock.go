@@ -14,7 +14,7 @@ func earlyUnlock() stage.Lab {
 			{Kind: stage.Cure, Title: "commit, then unlock", Play: finishSale(commitThenUnlock)},
 		},
 		Moral: `Until it commits, nobody else sees A's write, so B read the old stock under a lock that it held
-			by right. This happens whenever the lock is taken inside a function that a framework wraps in a
+			by right. The usual cause is a lock taken inside a function that a framework wraps in a
 			transaction. The order is: lock, begin, commit, unlock.`,
 	}
 }

@@ -12,12 +12,13 @@ func failover() stage.Lab {
 		Title: "A Redis failover forgets the lock",
 		Needs: "Redis and ZooKeeper",
 		Story: `A takes a lock. The server that granted it dies, and B asks whichever takes its place.
-			A Redis primary answers first and copies to its replicas afterwards.`,
+			A Redis primary answers first and copies to its replicas afterwards. WAIT 1 1000 waits
+			up to 1,000 ms for one replica to catch up, and returns how many have.`,
 		Rule: "only one of A and B believes that it holds the lock.",
 		Acts: []stage.Act{
 			{Kind: stage.Mistake, Title: "a primary with replicas", Play: promote(lockOnPrimary, bothBehind)},
-			{Kind: stage.HalfACure, Title: "wait until a replica acknowledges the lock", Play: promote(lockAndWait, bothBehind)},
-			{Kind: stage.Mistake, Title: "the same wait, but the other replica is promoted", Play: promote(lockAndWait, secondBehind)},
+			{Kind: stage.HalfACure, Title: "WAIT until a replica acknowledges the lock", Play: promote(lockAndWait(1000), bothBehind)},
+			{Kind: stage.Mistake, Title: "one acknowledges, and the other is promoted", Play: promote(lockAndWait(30_000), secondBehind)},
 			{Kind: stage.Cure, Title: "Redlock: a majority of independent servers", Play: redlock},
 			{Kind: stage.Cure, Title: "ZooKeeper: a majority has each write, and elects the leader", Play: killLeader},
 		},
@@ -29,8 +30,10 @@ func failover() stage.Lab {
 
 func lockOnPrimary(primary *stage.Redis) bool { return lock(primary, A, "lock") }
 
-func lockAndWait(primary *stage.Redis) bool {
-	return lock(primary, A, "lock") && primary.Do(A, "WAIT", 1, 2000) != "0" // how many replicas have it, within 2 s
+func lockAndWait(millis int) func(*stage.Redis) bool {
+	return func(primary *stage.Redis) bool {
+		return lock(primary, A, "lock") && primary.Do(A, "WAIT", 1, millis) != "0"
+	}
 }
 
 func bothBehind(first, second *stage.Redis) { first.FallBehind(); second.FallBehind() }

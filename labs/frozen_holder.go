@@ -22,12 +22,14 @@ func frozenHolder() stage.Lab {
 			{Kind: stage.Cure, Title: "write only if the version is the one that was read", Play: freeze(versionFence, A, B)},
 		},
 		Moral: `No lock can stop a process that does not know it has lost it. Only the database can, and it has
-			to protect the read as well as the write. The shop uses the version, which needs no extra write and
-			nothing from the lock store. "seckill prove --fault freeze" does this to a real process.`,
+			to protect the read as well as the write. A stamp lets the newest holder win. A version lets the
+			first writer win, whoever holds the lock, and the loser reads again. The shop uses the version, which
+			needs no extra write and nothing from the lock store. "seckill prove --fault pause" does this to a real process.`,
 	}
 }
 
 // A purchase reads the stock under a lock's token, and returns the write that it decided on.
+// To keep the timeline short, that write and the order are not in one transaction: see split-stock.
 type purchase func(db shop, who string, token int) (write func() bool)
 
 func trustTheLock(db shop, who string, _ int) func() bool {
@@ -85,8 +87,8 @@ func freeze(read purchase, writeOrder ...string) func(*stage.Stage) stage.Findin
 
 func lockWithToken(s *stage.Stage, redis *stage.Redis, who string) int {
 	token, err := strconv.Atoi(redis.Eval(who, stage.Script{Name: "lock-with-token", Lua: `
-if not redis.call('SET', KEYS[1], ARGV[1], 'NX', 'PX', ARGV[2]) then return 0 end
-return redis.call('INCR', KEYS[1] .. ':token')`}, "lock", who, leaseMillis))
+local granted = redis.call('SET', KEYS[1], ARGV[1], 'NX', 'PX', ARGV[2])
+return granted and redis.call('INCR', KEYS[1] .. ':token')`}, "lock", who, leaseMillis))
 	s.Must(err)
 	return token
 }

@@ -1,8 +1,6 @@
 package labs
 
 import (
-	"strings"
-
 	"github.com/go-zookeeper/zk"
 
 	"github.com/seckill/seckill/labs/stage"
@@ -13,7 +11,7 @@ func herd() stage.Lab {
 		Name:  "herd",
 		Title: "Every ZooKeeper waiter watches the parent",
 		Needs: "ZooKeeper",
-		Story: `Six clients queue for a lock. Each creates a numbered node (-s) that ends with its session (-e),
+		Story: `Five clients queue for a lock. Each creates a numbered node (-s) that ends with its session (-e),
 			and the lowest number holds the lock. The others set a watch (-w), which wakes them once.
 			Then each holder in turn deletes its node.`,
 		Rule: "a release wakes one waiter.",
@@ -36,7 +34,7 @@ func watchPredecessor(z *stage.ZooKeeper, who, ahead string) stage.Watch {
 func queueUp(watch func(z *stage.ZooKeeper, who, ahead string) stage.Watch) func(*stage.Stage) stage.Finding {
 	return func(s *stage.Stage) stage.Finding {
 		z := s.ZooKeeper()
-		clients := []string{A, B, "C", "D", "E", "F"}
+		clients := []string{A, B, "C", "D", "E"}
 		nodes, watches := make([]string, len(clients)), make([]stage.Watch, len(clients))
 		z.Create(stage.Director, "/lock", zk.FlagPersistent)
 		for i, who := range clients {
@@ -49,18 +47,18 @@ func queueUp(watch func(z *stage.ZooKeeper, who, ahead string) stage.Watch) func
 		wakeUps, releases := 0, len(clients)-1
 		for holder := range releases {
 			z.Delete(clients[holder], nodes[holder])
-			var woken []string
 			for i := holder + 1; i < len(clients); i++ {
 				if !watches[i].Fired() {
 					continue
 				}
-				woken = append(woken, clients[i])
-				if i > holder+1 { // woken for nothing
-					watches[i] = watch(z, clients[i], nodes[i-1])
+				wakeUps++
+				if i == holder+1 {
+					s.Say(clients[i], "wakes, and has the lock")
+					continue
 				}
+				s.Say(clients[i], "wakes for nothing")
+				watches[i] = watch(z, clients[i], nodes[i-1])
 			}
-			s.Say(stage.Director, "that woke %s, and the lock is %s's", strings.Join(woken, " "), clients[holder+1])
-			wakeUps += len(woken)
 		}
 		return stage.Holds(wakeUps == releases, "%d wake-ups for %d releases", wakeUps, releases)
 	}

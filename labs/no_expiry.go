@@ -42,5 +42,5 @@ func lockAfterTheCrash(s *stage.Stage, redis *stage.Redis) stage.Finding {
 	s.Sleep(1200 * time.Millisecond)
 	lock(redis, B, "lock")
 	holder := redis.Do(stage.Director, "GET", "lock")
-	return stage.Holds(holder == B, "over a lease after A died, the lock belongs to %s", holder)
+	return stage.Holds(holder == B, "A is dead, its second is over, and the lock belongs to %s", holder)
 }

@@ -18,7 +18,7 @@ func splitStock() stage.Lab {
 			{Kind: stage.Cure, Title: "the stock and the order change in one transaction", Play: stockInTheDatabase},
 		},
 		Moral: `A lock keeps others out, but undoes nothing. Only a transaction makes two writes happen together
-			or not at all, and it cannot span two stores. Writing the order first would oversell instead. That is why
+			or not at all, and it cannot span two stores. Here a unit vanished; writing the order first would oversell instead. That is why
 			the shop keeps its stock beside its orders.`,
 	}
 }

@@ -69,9 +69,9 @@ func (l Lab) Run(ctx context.Context, servers *Servers, out io.Writer) error {
 			return fmt.Errorf("lab %s, act %d: %w", l.Name, i+1, err)
 		}
 		verdict := map[bool]string{true: "HELD", false: "BROKEN"}[finding.held]
-		s.timeline.printf("   => %s: %s.\n", verdict, finding.evidence)
+		s.timeline.conclude(verdict + ": " + finding.evidence)
 		if finding.held == (act.Kind == Mistake) {
-			s.timeline.printf("   => UNEXPECTED: a mistake should break the rule, and a cure should keep it.\n")
+			s.timeline.conclude("UNEXPECTED: a mistake should break the rule, and a cure should keep it")
 			outcome = ErrUnexpected
 		}
 	}

@@ -96,7 +96,7 @@ func (r *Redis) AddReplica(name string) *Redis {
 	replica.link = link
 	host, port, _ := strings.Cut(link.Addr(), ":")
 	replica.ask("REPLICAOF", host, port)
-	s.await(name+" to copy its primary", func() bool { return strings.Contains(replica.ask("INFO", "replication"), "master_link_status:up") })
+	replica.awaitLink("up")
 	r.ask("SET", "following", name)
 	s.await(name+" to follow its primary", func() bool { return replica.ask("GET", "following") == name })
 	return replica
@@ -105,7 +105,14 @@ func (r *Redis) AddReplica(name string) *Redis {
 // FallBehind cuts a replica off from its primary.
 func (r *Redis) FallBehind() {
 	r.link.Refuse()
+	r.awaitLink("down")
 	r.stage.Say(Director, "cuts the link between %s and its primary", r.name)
+}
+
+func (r *Redis) awaitLink(status string) {
+	r.stage.await("the link of "+r.name+" to be "+status, func() bool {
+		return strings.Contains(r.ask("INFO", "replication"), "master_link_status:"+status)
+	})
 }
 
 // Kill crashes the server.

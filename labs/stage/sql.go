@@ -48,7 +48,8 @@ func (s *Stage) MySQL(setUp ...string) *Database {
 	schema, err := sandbox.NewScratchSchema(s.ctx, server.URL) // it goes with the server
 	s.Must(err)
 	s.timeline.uses(server.String())
-	return s.connectSQL(&Database{name: "mysql", Now: "UNIX_TIMESTAMP()"}, schema.URL, setUp)
+	// Count the rows that an UPDATE matches, as SQLite does. A lost update often writes the value that is there.
+	return s.connectSQL(&Database{name: "mysql", Now: "UNIX_TIMESTAMP()"}, schema.URL+"?clientFoundRows=true", setUp)
 }
 
 func (s *Stage) mysqlServer() (*sandbox.Server, error) {

@@ -28,42 +28,59 @@ func (t *timeline) uses(server string) {
 	}
 }
 
-func (t *timeline) say(who, text string) { t.step(who, "("+text+")") }
+// The columns: time and actor, then server, command and reply.
+const (
+	actorWidth   = len("    0.000s  click-1 ")
+	serverWidth  = len("zookeeper ")
+	commandWidth = 48
+)
 
-func (t *timeline) command(who, server, command, reply string) {
+func (t *timeline) say(who, text string) {
 	t.mu.Lock()
-	t.commands++
-	t.mu.Unlock()
-	t.step(who, fmt.Sprintf("%-9s %-47s -> %s", server, command, reply))
+	defer t.mu.Unlock()
+	t.step(who, "("+text+")")
 }
 
-func (t *timeline) step(who, text string) {
-	t.printf("") // starts the clock
-	t.printf("   %6.3fs  %-7s %s\n", time.Since(t.began).Seconds(), who, text)
+// command keeps the replies in one column, so a long command gets a line to itself.
+func (t *timeline) command(who, server, command, reply string) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	t.commands++
+	if len(command) >= commandWidth {
+		command += "\n" + strings.Repeat(" ", actorWidth+serverWidth+commandWidth)
+	}
+	t.step(who, fmt.Sprintf("%-*s%-*s-> %s", serverWidth, server, commandWidth, command, reply))
 }
 
 // explain shows a script's source the first time that a lab uses it.
 func (t *timeline) explain(script Script) {
 	t.mu.Lock()
-	shown := t.scriptsShown[script]
+	defer t.mu.Unlock()
+	if t.muted || t.scriptsShown[script] {
+		return
+	}
 	t.scriptsShown[script] = true
-	t.mu.Unlock()
-	if !shown {
-		for line := range strings.SplitSeq(strings.TrimSpace(script.Lua), "\n") {
-			t.printf("%30s| %s\n", "", strings.ReplaceAll(line, "\t", "  "))
-		}
+	for line := range strings.SplitSeq(strings.TrimSpace(script.Lua), "\n") {
+		fmt.Fprintf(t.out, "%*s| %s\n", actorWidth+serverWidth, "", line)
 	}
 }
 
-func (t *timeline) printf(format string, args ...any) {
-	t.mu.Lock()
-	defer t.mu.Unlock()
+func (t *timeline) step(who, text string) {
+	t.begin()
+	if !t.muted {
+		fmt.Fprintf(t.out, "%-*s%s\n", actorWidth, fmt.Sprintf("%9.3fs  %s ", time.Since(t.began).Seconds(), who), text)
+	}
+}
+
+func (t *timeline) conclude(text string) {
+	t.begin()
+	fmt.Fprintf(t.out, "   => %s.\n", text)
+}
+
+func (t *timeline) begin() {
 	if t.began.IsZero() {
 		t.began = time.Now()
 		fmt.Fprintf(t.out, "\n%s\n   on %s\n", t.heading, strings.Join(t.servers, " and "))
-	}
-	if !t.muted {
-		fmt.Fprintf(t.out, format, args...)
 	}
 }
 
