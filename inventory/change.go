@@ -82,10 +82,6 @@ func (s *sheet) restock(r Restock) (Receipt, error) {
 type store struct{ db *database.DB }
 
 func (st store) Read(ctx context.Context, groups []groupcommit.Group[change]) ([]*sheet, error) {
-	shelves, err := ReadShelves(ctx, st.db, groups)
-	if err != nil {
-		return nil, err
-	}
 	keys := groupcommit.NewLookup[database.Pair, Restock](len(groups))
 	for i, group := range groups {
 		for _, c := range group.Requests {
@@ -94,15 +90,17 @@ func (st store) Read(ctx context.Context, groups []groupcommit.Group[change]) ([
 			}
 		}
 	}
-	earlier, err := database.ByPair[Restock](ctx, st.db,
-		database.PairQuery{Select: "*", Table: "restocks", First: "caller", Second: "idempotency_key"}, keys.Keys())
-	if err != nil {
+	var earlier []Restock
+	reads := st.db.Reads()
+	shelves := ReadShelves(reads, groups)
+	database.ByPair(reads, &earlier, database.PairQuery{Select: "*", Table: "restocks", First: "caller", Second: "idempotency_key"}, keys.Keys())
+	if err := reads.Flush(ctx); err != nil {
 		return nil, err
 	}
 	byKey := keys.Deal(earlier, Restock.key)
 	sheets := make([]*sheet, len(groups))
 	for i := range sheets {
-		sheets[i] = &sheet{Shelf: shelves[i], byKey: byKey[i]}
+		sheets[i] = &sheet{Shelf: shelves()[i], byKey: byKey[i]}
 	}
 	return sheets, nil
 }

@@ -2,6 +2,7 @@ package inventory
 
 import (
 	"context"
+	"sync"
 
 	"github.com/seckill/seckill/internal/database"
 	"github.com/seckill/seckill/internal/groupcommit"
@@ -52,30 +53,33 @@ func (s *Shelf) Changed() bool { return s.Version != s.readVersion }
 // ReadVersion is the version that the product had when it was read.
 func (s *Shelf) ReadVersion() int64 { return s.readVersion }
 
-// ReadShelves reads the product of each group. It is a plain read: what makes it safe to act on is the lock.
-func ReadShelves[Request any](ctx context.Context, db *database.DB, groups []groupcommit.Group[Request]) ([]*Shelf, error) {
+// ReadShelves adds a query for the product of each group. It is a plain read: what makes it safe
+// to act on is the lock. Once the reads have been flushed, the function that it returns has the shelves.
+func ReadShelves[Request any](reads *database.Reads, groups []groupcommit.Group[Request]) func() []*Shelf {
 	ids := make([]string, len(groups))
 	for i, group := range groups {
 		ids[i] = group.Key
 	}
-	products, err := database.ByID[Product](ctx, db, "products", ids)
-	if err != nil {
-		return nil, err
-	}
-	byID := make(map[string]*Product, len(products))
-	for i := range products {
-		byID[products[i].ID] = &products[i]
-	}
-	now := database.Now()
-	shelves := make([]*Shelf, len(groups))
-	for i, group := range groups {
-		shelves[i] = &Shelf{Product: Product{ID: group.Key}}
-		if product := byID[group.Key]; product != nil {
-			shelves[i] = NewShelf(*product)
+	var products []Product
+	database.ByID(reads, &products, "products", ids)
+
+	return sync.OnceValue(func() []*Shelf {
+		byID := make(map[string]*Product, len(products))
+		for i := range products {
+			byID[products[i].ID] = &products[i]
 		}
-		shelves[i].readAt, shelves[i].holder = now, group.Holder
-	}
-	return shelves, nil
+		now := database.Now()
+		shelves := make([]*Shelf, len(groups))
+		for i, group := range groups {
+			if product := byID[group.Key]; product != nil {
+				shelves[i] = NewShelf(*product)
+			} else {
+				shelves[i] = &Shelf{Product: Product{ID: group.Key}}
+			}
+			shelves[i].readAt, shelves[i].holder = now, group.Holder
+		}
+		return shelves
+	})
 }
 
 // Shelved is a Shelf, or a sheet that embeds one.

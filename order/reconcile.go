@@ -94,8 +94,10 @@ func (s *Service) compare(ctx context.Context, orderIDs []string, until time.Tim
 	if err != nil {
 		return nil, err
 	}
-	orders, err := database.ByID[Order](ctx, s.db, "orders", orderIDs)
-	if err != nil {
+	var orders []Order
+	reads := s.db.Reads()
+	database.ByID(reads, &orders, "orders", orderIDs)
+	if err := reads.Flush(ctx); err != nil {
 		return nil, err
 	}
 	expected := map[string]int64{}

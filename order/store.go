@@ -1,6 +1,7 @@
 package order
 
 import (
+	"cmp"
 	"context"
 
 	"github.com/seckill/seckill/internal/database"
@@ -15,28 +16,31 @@ type store struct{ db *database.DB }
 // commits can fall between the reads. In this order, whoever is refused for
 // what an order took also sees that order, and gets it if it is their own.
 func (st store) Read(ctx context.Context, groups []groupcommit.Group[request]) ([]*sheet, error) {
-	shelves, err := inventory.ReadShelves(ctx, st.db, groups)
-	if err != nil {
-		return nil, err
-	}
-	wanted := wantedBy(groups, shelves)
+	reads := st.db.Reads()
+	shelves := inventory.ReadShelves(reads, groups)
 
-	holdings, err := database.ByPair[holding](ctx, st.db, database.PairQuery{
+	// Where there is no limit, a buyer may have any number of orders, and adding them up each
+	// time would cost ever more. So a plain order is worth a round trip to learn whether there is one.
+	var err error
+	wanted := wantedBy(groups, func(group int) bool {
+		err = cmp.Or(err, reads.Flush(ctx))
+		return shelves()[group].PerBuyerLimit > 0
+	})
+
+	var (
+		holdings      []holding
+		keyed, orders []Order
+	)
+	database.ByPair(reads, &holdings, database.PairQuery{
 		Select: "buyer_id, product_id, SUM(quantity) AS units, MAX(id) AS order_id",
 		Table:  "orders", Index: "orders_by_buyer", First: "buyer_id", Second: "product_id",
 		Rest: "AND status IN ('pending', 'paying', 'paid') GROUP BY buyer_id, product_id",
 	}, wanted.holdings.Keys())
-	if err != nil {
-		return nil, err
-	}
-	keyed, err := database.ByPair[Order](ctx, st.db, database.PairQuery{
+	database.ByPair(reads, &keyed, database.PairQuery{
 		Select: "*", Table: "orders", Index: "orders_by_key", First: "buyer_id", Second: "idempotency_key",
 	}, wanted.byKey.Keys())
-	if err != nil {
-		return nil, err
-	}
-	orders, err := database.ByID[Order](ctx, st.db, "orders", wanted.orders.Keys())
-	if err != nil {
+	database.ByID(reads, &orders, "orders", wanted.orders.Keys())
+	if err := cmp.Or(err, reads.Flush(ctx)); err != nil {
 		return nil, err
 	}
 
@@ -45,7 +49,7 @@ func (st store) Read(ctx context.Context, groups []groupcommit.Group[request]) (
 	ordersOf := wanted.orders.Deal(orders, func(o Order) string { return o.ID })
 	sheets := make([]*sheet, len(groups))
 	for i := range sheets {
-		sheets[i] = &sheet{Shelf: shelves[i], holdings: holdingsOf[i], byKey: byKeyOf[i], orders: ordersOf[i]}
+		sheets[i] = &sheet{Shelf: shelves()[i], holdings: holdingsOf[i], byKey: byKeyOf[i], orders: ordersOf[i]}
 	}
 	return sheets, nil
 }
@@ -57,7 +61,7 @@ type lookups struct {
 }
 
 // wantedBy works out which rows the decisions depend on.
-func wantedBy(groups []groupcommit.Group[request], shelves []*inventory.Shelf) lookups {
+func wantedBy(groups []groupcommit.Group[request], hasLimit func(group int) bool) lookups {
 	wanted := lookups{
 		holdings: groupcommit.NewLookup[database.Pair, holding](len(groups)),
 		byKey:    groupcommit.NewLookup[database.Pair, Order](len(groups)),
@@ -67,7 +71,7 @@ func wantedBy(groups []groupcommit.Group[request], shelves []*inventory.Shelf) l
 		for _, r := range group.Requests {
 			switch r := r.(type) {
 			case *Purchase:
-				if r.Seckill || shelves[i].PerBuyerLimit > 0 {
+				if r.Seckill || hasLimit(i) {
 					wanted.holdings.Want(i, database.Pair{First: r.BuyerID, Second: r.ProductID})
 				}
 				if r.IdempotencyKey != "" {

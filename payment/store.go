@@ -23,14 +23,16 @@ func (st store) Read(ctx context.Context, groups []groupcommit.Group[Transfer]) 
 			keys.Want(i, t.key())
 		}
 	}
-	accounts, err := database.ByID[Account](ctx, st.db, "accounts", ids.Keys())
-	if err != nil {
-		return nil, err
-	}
-	earlier, err := database.ByPair[Transfer](ctx, st.db, database.PairQuery{
+	var (
+		accounts []Account
+		earlier  []Transfer
+	)
+	reads := st.db.Reads()
+	database.ByID(reads, &accounts, "accounts", ids.Keys())
+	database.ByPair(reads, &earlier, database.PairQuery{
 		Select: "*", Table: "transfers", Index: "transfers_by_key", First: "caller", Second: "idempotency_key",
 	}, keys.Keys())
-	if err != nil {
+	if err := reads.Flush(ctx); err != nil {
 		return nil, err
 	}
 

@@ -1,7 +1,6 @@
 package database
 
 import (
-	"context"
 	"database/sql"
 	"slices"
 	"strings"
@@ -11,17 +10,17 @@ import (
 // subquery, and below the depth that SQLite allows an expression.
 const keysPerQuery = 500
 
-// ByID reads the rows of a table that have one of the ids.
-func ByID[Row any](ctx context.Context, db *DB, table string, ids []string) ([]Row, error) {
-	var all []Row
+// Reads are queries outside any transaction. Flush runs them in order, each seeing all that was committed before it began.
+type Reads struct{ script }
+
+// Reads returns an empty list of queries.
+func (db *DB) Reads() *Reads { return &Reads{script{db: db, session: db.SQL}} }
+
+// ByID adds a query for the rows of a table that have one of the ids.
+func ByID[Row any](reads *Reads, found *[]Row, table string, ids []string) {
 	for chunk := range slices.Chunk(distinct(ids), keysPerQuery) {
-		var rows []Row
-		if err := db.Gorm.WithContext(ctx).Raw("SELECT * FROM "+table+" WHERE id IN ?", chunk).Scan(&rows).Error; err != nil {
-			return nil, err
-		}
-		all = append(all, rows...)
+		query(reads, found, "SELECT * FROM "+table+" WHERE id IN ("+repeat("?", len(chunk))+")", arguments(chunk))
 	}
-	return all, nil
 }
 
 // Pair is a value for each of two columns that an index begins with.
@@ -35,27 +34,16 @@ type PairQuery struct {
 	Rest          string // more conditions, beginning with AND, and any GROUP BY
 }
 
-// ByPair runs the query for the pairs, which must be distinct, and scans what it finds as gorm does.
-func ByPair[Row any](ctx context.Context, db *DB, q PairQuery, pairs []Pair) ([]Row, error) {
-	from := q.Table
-	if q.Index != "" {
-		from = db.withIndex(q.Table, q.Index)
-	}
-	var found []Row
+// ByPair adds a query for the rows that have one of the pairs, which must be distinct.
+func ByPair[Row any](reads *Reads, found *[]Row, q PairQuery, pairs []Pair) {
 	for chunk := range slices.Chunk(pairs, keysPerQuery) {
-		condition, values := q.matching(chunk)
-		query := "SELECT " + q.Select + " FROM " + from + " WHERE (" + condition + ") " + q.Rest
-		err := forEachRow(ctx, db.SQL, statement{query, values}, func(rows *sql.Rows) error {
-			var rest []Row // into a slice, gorm scans this row and all that follow
-			err := db.Gorm.ScanRows(rows, &rest)
-			found = append(found, rest...)
-			return err
-		})
-		if err != nil {
-			return nil, err
+		from := q.Table
+		if q.Index != "" {
+			from = reads.db.withIndex(q.Table, q.Index)
 		}
+		condition, values := q.matching(chunk)
+		query(reads, found, "SELECT "+q.Select+" FROM "+from+" WHERE ("+condition+") "+q.Rest, values)
 	}
-	return found, nil
 }
 
 // matching writes one list for each distinct second value: all servers use the
@@ -73,22 +61,16 @@ func (q PairQuery) matching(pairs []Pair) (condition string, values []any) {
 	return strings.Join(terms, " OR "), values
 }
 
-type querier interface {
-	QueryContext(ctx context.Context, query string, args ...any) (*sql.Rows, error)
-}
-
-func forEachRow(ctx context.Context, source querier, query statement, visit func(*sql.Rows) error) error {
-	rows, err := source.QueryContext(ctx, query.text, query.values...)
-	if err != nil {
-		return err
-	}
-	defer rows.Close()
-	for rows.Next() {
-		if err := visit(rows); err != nil {
-			return err
+func query[Row any](reads *Reads, found *[]Row, text string, values []any) {
+	reads.pending = append(reads.pending, statement{text, values, func(rows *sql.Rows) error {
+		if !rows.Next() {
+			return nil
 		}
-	}
-	return rows.Err()
+		var all []Row // into a slice, gorm scans this row and all that follow
+		err := reads.db.Gorm.ScanRows(rows, &all)
+		*found = append(*found, all...)
+		return err
+	}})
 }
 
 func distinct(ids []string) []string {

@@ -51,12 +51,12 @@ func (tx *Tx) upsert(rows *Rows, assignment, columns string) {
 	if columns != "" {
 		var assignments []string
 		for column := range strings.SplitSeq(columns, ", ") {
-			assignments = append(assignments, fmt.Sprintf(assignment, column, fmt.Sprintf(tx.dialect.newValue, column)))
+			assignments = append(assignments, fmt.Sprintf(assignment, column, fmt.Sprintf(tx.db.dialect.newValue, column)))
 		}
-		onConflict = " " + tx.dialect.onConflict + " " + strings.Join(assignments, ", ")
+		onConflict = " " + tx.db.dialect.onConflict + " " + strings.Join(assignments, ", ")
 	}
 	row := "(" + repeat("?", rows.width) + ")"
-	for values := range slices.Chunk(rows.values, rows.width*tx.dialect.rowsPerStatement) {
+	for values := range slices.Chunk(rows.values, rows.width*tx.db.dialect.rowsPerStatement) {
 		tx.queue("INSERT INTO "+rows.Table+" ("+rows.Columns+") VALUES "+repeat(row, len(values)/rows.width)+onConflict, values...)
 	}
 }

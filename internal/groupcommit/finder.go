@@ -27,7 +27,10 @@ func NewFinder[Row any](config Config, table string, idOf func(Row) string, miss
 		for i, s := range searches {
 			ids[i] = s.id
 		}
-		rows, err := database.ByID[Row](context.Background(), config.DB, table, ids)
+		var rows []Row
+		reads := config.DB.Reads()
+		database.ByID(reads, &rows, table, ids)
+		err := reads.Flush(context.Background())
 		byID := make(map[string]*Row, len(rows))
 		for i, row := range rows {
 			byID[idOf(row)] = &rows[i]

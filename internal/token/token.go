@@ -2,7 +2,6 @@
 package token
 
 import (
-	"errors"
 	"fmt"
 	"time"
 
@@ -37,15 +36,10 @@ func (id Identity) ActsFor(owner string) bool {
 	return id.Subject == owner || id.Role == Admin
 }
 
-type claims struct {
-	jwt.RegisteredClaims
-	Role Role `json:"role"`
-}
-
 // Signer makes and checks tokens with one secret.
 type Signer struct {
-	secret []byte
-	parser *jwt.Parser
+	secret    []byte
+	validator *jwt.Validator
 }
 
 // NewSigner returns a Signer, unless the secret is too short to be safe.
@@ -53,11 +47,7 @@ func NewSigner(secret []byte) (*Signer, error) {
 	if len(secret) < MinSecretBytes {
 		return nil, fmt.Errorf("the signing secret has %d bytes and needs at least %d", len(secret), MinSecretBytes)
 	}
-	return &Signer{secret: secret, parser: jwt.NewParser(
-		jwt.WithValidMethods([]string{jwt.SigningMethodHS256.Name}),
-		jwt.WithAudience(audience),
-		jwt.WithExpirationRequired(),
-	)}, nil
+	return &Signer{secret: secret, validator: jwt.NewValidator(jwt.WithAudience(audience), jwt.WithExpirationRequired())}, nil
 }
 
 // Sign returns a token for the identity that expires after ttl.
@@ -70,24 +60,4 @@ func (s *Signer) Sign(id Identity, ttl time.Duration) (string, error) {
 		content["role"] = id.Role
 	}
 	return jwt.NewWithClaims(jwt.SigningMethodHS256, content).SignedString(s.secret)
-}
-
-// Verify returns the identity in a token. Its error says what is wrong without quoting the token.
-func (s *Signer) Verify(signed string) (Identity, error) {
-	var c claims
-	_, err := s.parser.ParseWithClaims(signed, &c, func(*jwt.Token) (any, error) { return s.secret, nil })
-	switch {
-	case err == nil:
-		return Identity{Subject: c.Subject, Role: c.Role}, valid.ID("the token's sub", c.Subject)
-	case errors.Is(err, jwt.ErrTokenExpired):
-		return Identity{}, errors.New("the token has expired")
-	case errors.Is(err, jwt.ErrTokenNotValidYet):
-		return Identity{}, errors.New("the token's nbf is still in the future")
-	case errors.Is(err, jwt.ErrTokenInvalidClaims):
-		return Identity{}, fmt.Errorf("the token needs an exp, and %q as its aud", audience)
-	case errors.Is(err, jwt.ErrTokenMalformed):
-		return Identity{}, errors.New("the token is not a JWT with a string sub and a numeric exp")
-	default:
-		return Identity{}, errors.New("the token is not signed with HS256 and this shop's secret")
-	}
 }
