@@ -35,7 +35,7 @@ func newZooKeeper(dir string, ports int) (zooKeeperServer, error) {
 	java, found := findJava()
 	classPath := findZooKeeper()
 	if !found || classPath == "" {
-		return zooKeeperServer{}, notInstalled("ZooKeeper", "zookeeper", "zookeeper")
+		return zooKeeperServer{}, notInstalled("ZooKeeper", "libzookeeper-java default-jre-headless", "zookeeper")
 	}
 	s, err := newServer("ZooKeeper", "zk", dir, ports)
 	return zooKeeperServer{Server: s, java: java, classPath: classPath}, err
