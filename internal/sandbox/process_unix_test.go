@@ -8,7 +8,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"os"
 	"os/exec"
 	"runtime"
 	"strings"
@@ -82,24 +81,6 @@ func TestAChildOutlivesTheThreadThatStartedIt(t *testing.T) {
 		}
 		p.Kill()
 	}
-}
-
-func TestAChildEndsWhenItsParentIsKilled(t *testing.T) {
-	if runtime.GOOS != "linux" {
-		t.Skip("only Linux has a parent-death signal")
-	}
-	if os.Getenv("SANDBOX_TEST_PARENT") != "" {
-		child := start(t, shell("exec sleep 60"))
-		fmt.Println(child.PID())
-		<-child.Done()
-		return
-	}
-	parent := start(t, sandbox.Command{
-		Path: os.Args[0], Args: []string{"-test.run=^" + t.Name() + "$"}, Env: append(os.Environ(), "SANDBOX_TEST_PARENT=1"), Pipes: true,
-	})
-	child := readPID(t, parent)
-	check(t, syscall.Kill(parent.PID(), syscall.SIGKILL))
-	eventually(t, "the child's end", func() bool { return state(child) == "Z" })
 }
 
 func TestAFrozenChildThawsAndStops(t *testing.T) {

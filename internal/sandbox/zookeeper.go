@@ -87,9 +87,9 @@ func findZooKeeper() string {
 			return filepath.Join(dir, "*")
 		}
 	}
-	const debianJar = "/usr/share/java/zookeeper.jar" // its manifest names all that it needs but a logger
+	const debianJar = "/usr/share/java/zookeeper.jar" // its manifest names all that it needs but a logger and a part of TLS
 	if _, err := os.Stat(debianJar); err == nil {
-		return debianJar + ":/usr/share/java/slf4j-simple.jar"
+		return debianJar + ":/usr/share/java/slf4j-simple.jar:/usr/share/java/netty-codec.jar"
 	}
 	return ""
 }
