@@ -75,7 +75,7 @@ func (c *claim) insert(ctx context.Context) error {
 		did, err := c.exec(ctx, fmt.Sprintf(`
 			INSERT INTO lockkit_locks (name, owner, expires_at)
 			SELECT x'%x', '%s', %s FROM lockkit_gates WHERE gate = %d FOR UPDATE`, c.request.Name, c.owner, c.expiresAt(), gate))
-		if numberOf(err) == 0 {
+		if unanswered := errors.Is(err, mysql.ErrInvalidConn) || ctx.Err() != nil; did.rows == 1 || unanswered {
 			c.written = time.Now()
 		}
 		if err != nil || did.rows == 1 {

@@ -139,14 +139,11 @@ func (c *claim) predecessorByAge(rivals []string) (string, error) {
 }
 
 func (c *claim) awaitDeparture(ctx context.Context, node string) error {
-	// GetW, unlike ExistsW, leaves no watch on a node that has already gone.
-	changed, err := call(ctx, c.client, func() (<-chan zk.Event, error) {
-		_, _, changed, err := c.conn.GetW(c.pathOf(node))
-		return changed, err
-	})
+	changed, err := c.watch(ctx, c.pathOf(node))
 	if err != nil {
 		return ignore(err, zk.ErrNoNode)
 	}
+	defer c.spareWatches.keep(c.pathOf(node), changed)
 	// A watch says nothing of a broken connection. Looking at its state sends nothing.
 	lookout := time.NewTicker(c.session.timeout / 8)
 	defer lookout.Stop()

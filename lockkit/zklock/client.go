@@ -27,7 +27,8 @@ type client struct {
 	conn      *zk.Conn
 	transport *transport // nil if the connection is the caller's
 
-	lastSession atomic.Pointer[session]
+	lastSession  atomic.Pointer[session]
+	spareWatches spareWatches
 
 	mu     sync.RWMutex // keeps calls from beginning while Close waits for them
 	calls  sync.WaitGroup

@@ -227,3 +227,32 @@ func forgeCounter(t *testing.T, dir string, counter uint32) {
 		record = record[12+length+1:]
 	}
 }
+
+func TestAStandbyThatKeepsGivingUpSetsOneWatch(t *testing.T) {
+	t.Parallel()
+	server := sandboxtest.Private(t, sandbox.StartZooKeeper)
+	proxy, _ := sandboxtest.Proxy(t, server.URL)
+	conn, standby := connect(t, server.Addr, time.Minute), dial(t, 10*time.Minute, proxy.Addr())
+	held := lock(t, dial(t, time.Minute, server.Addr))
+	queued := func(count int) func() bool {
+		return func() bool { return len(nodesOf(t, conn, zklock.DefaultRoot, name)) == count }
+	}
+	const tries, requestsPerTry = 10, 3 // create, list, delete
+	before := proxy.Requests()
+	for range tries {
+		ctx, cancel := context.WithTimeout(t.Context(), 200*time.Millisecond)
+		_, err := standby.Lock(ctx, name)
+		cancel()
+		if !errors.Is(err, context.DeadlineExceeded) {
+			t.Fatal(err)
+		}
+		eventually(t, "the standby has left", queued(1))
+	}
+	// A stalled try may give up before it has the watch.
+	if sent := proxy.Requests() - before; sent > tries*requestsPerTry+tries/2 {
+		t.Errorf("%d tries took %d requests", tries, sent)
+	}
+	waiter := enqueue(t, standby)
+	eventually(t, "the standby is queued", queued(2))
+	handOver(t, held, waiter)
+}
