@@ -93,8 +93,8 @@ func (r *Rig) refusal(f Fault, t Trial) error {
 	return nil
 }
 
-// schedule spells out a Plan's fault for one trial.
-func (r *Rig) schedule(f Fault, t Trial) Schedule {
+// Schedule spells out a Plan's fault for a trial whose lock has been prepared. The trial's seed decides a random one.
+func (r *Rig) Schedule(f Fault, t Trial) Schedule {
 	switch f {
 	case Pause:
 		return Schedule{{PauseAfterRead}, {PauseInTransaction}}

@@ -145,7 +145,7 @@ func (r *Rig) steps(p Plan, locks []string) (steps []step) {
 }
 
 func (r *Rig) faultSteps(fault Fault, alone, withFence Trial) []step {
-	withFence.Faults = r.schedule(fault, withFence)
+	withFence.Faults = r.Schedule(fault, withFence)
 	// A stale transfer overdraws only an account that has been emptied meanwhile, so money has no such control.
 	if fault != Pause && fault != PauseAfterRead || alone.Scenario == traffic.Transfers || !isDistributed(alone.Lock) {
 		return []step{{Trial: withFence}}

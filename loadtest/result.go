@@ -90,6 +90,12 @@ func newResult(load traffic.Load, tally *tally, calls []*traffic.Call, stored au
 		r.Violations = append(r.Violations, audit.Expired(stored)...)
 	}
 	r.measure(tally.began, calls, stored)
+	for i, strike := range r.Strikes {
+		soldSince := func(c *traffic.Call) bool { return c.Won() && c.Received.Sub(tally.began).Seconds() > strike.Start }
+		if strike.Hit && !slices.ContainsFunc(calls, soldSince) {
+			r.Strikes[i].Hit, r.Strikes[i].Detail = false, errSaleOver.Error()
+		}
+	}
 	return r
 }
 

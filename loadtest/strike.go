@@ -30,6 +30,8 @@ type Strike struct {
 	Detail string `json:"detail"`
 }
 
+var errSaleOver = errors.New("the sale was over when it struck")
+
 const (
 	// leadIn is how long the shop sells in peace before, between and after the steps of a schedule.
 	leadIn = 500 * time.Millisecond
@@ -46,11 +48,11 @@ const (
 
 // followSchedule strikes step by step, and lets the shop recover after each.
 func (r *run) followSchedule(ctx context.Context) {
-	r.awaitSale(ctx, recoveryTimeout)
+	r.awaitSale(ctx)
 	for _, step := range r.Faults {
 		pause(ctx, leadIn)
 		r.strikeTogether(ctx, step)
-		if !r.awaitSale(ctx, recoveryTimeout) {
+		if !r.awaitSale(ctx) {
 			continue // the audit says whether stock was left unsold
 		}
 		if !await(ctx, recoveryTimeout, func() bool { return !r.anyDegraded(ctx) }) && ctx.Err() == nil {
@@ -81,6 +83,9 @@ func (r *run) strike(ctx context.Context, fault Fault, begun func()) {
 	var holder *fleet.Instance
 	release := func() {}
 	err := r.rig.refusal(fault, r.Trial)
+	if ctx.Err() != nil {
+		err = errSaleOver
+	}
 	if err == nil && fault.strikesHolder() {
 		holder, release, err = r.catchHolder(ctx, fault)
 	}
@@ -135,7 +140,10 @@ func (r *run) kill(ctx context.Context, holder *fleet.Instance) error {
 	holder.Kill()
 	pause(ctx, time.Second)
 	// Restarts outlive the sale, since the audit and the next trial need what was killed.
-	return holder.Restart(r.lifetime)
+	// A start fails while another fault has the database down; a supervisor would try again.
+	var err error
+	await(r.lifetime, recoveryTimeout, func() bool { err = holder.Restart(r.lifetime); return err == nil })
+	return err
 }
 
 // freeze lasts until the lease has run out and, if they can, the others have sold something.
@@ -202,6 +210,9 @@ func (r *run) loseReplies(ctx context.Context) (string, error) {
 		request string
 	}
 	links := map[string]link{"the lock store": {r.network.lockProxies(), r.load.Subject}, "the database": {r.network.database, "COMMIT"}}
+	if lockName(r.Lock) == MySQL {
+		links["the lock store"] = link{r.network.lockProxies(), "lockkit_"} // it sends only a hash of the name
+	}
 	if r.Scenario == traffic.Checkout {
 		links["payment"] = link{r.network.payment, "POST "}
 	}
@@ -234,9 +245,9 @@ func dropReply(ctx context.Context, proxies []*faultproxy.Proxy, request string)
 	return await(ctx, recoveryTimeout, func() bool { return slices.ContainsFunc(traps, isClosed) })
 }
 
-func (r *run) awaitSale(ctx context.Context, timeout time.Duration) bool {
+func (r *run) awaitSale(ctx context.Context) bool {
 	sold := r.tally.wins()
-	return await(ctx, timeout, func() bool { return r.tally.wins() > sold })
+	return await(ctx, recoveryTimeout, func() bool { return r.tally.wins() > sold })
 }
 
 func (r *run) anyDegraded(ctx context.Context) bool {

@@ -22,6 +22,7 @@ const (
 	MaxInstances = 32
 	MaxBuyers    = 2_000_000
 	MaxStock     = 1_000_000_000
+	MinRate      = 0.1
 	MaxRate      = 1_000_000
 	MinLease     = time.Second
 	MaxLease     = time.Minute
@@ -68,6 +69,9 @@ func (s Sale) withDefaults() Sale {
 }
 
 func (s Sale) validate() error {
+	if s.Rate > 0 && s.Rate < MinRate {
+		return fmt.Errorf("rate must be at least %v, or 0 for flat out", MinRate)
+	}
 	return cmp.Or(
 		oneOf("scenario", s.Scenario, traffic.Scenarios()),
 		within("stock", s.Stock, 1, MaxStock),
@@ -80,7 +84,7 @@ func (s Sale) validate() error {
 // load gives the sale a product or an account of its own, and buyers of its own.
 func (s Sale) load(name string) traffic.Load {
 	load := traffic.Load{
-		Name: name, Scenario: s.Scenario, Subject: "load-" + randomWord(),
+		Name: name, Scenario: s.Scenario, Subject: traffic.IDPrefix + randomWord(),
 		Stock: s.Stock, Buyers: s.Buyers, Rate: s.Rate, Connections: s.Connections, Wave: s.Wave, Seed: s.Seed,
 	}
 	if !s.Impatient {

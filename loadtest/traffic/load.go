@@ -15,13 +15,16 @@ import (
 // that would need more is not reached.
 const MaxConnections = 10_000
 
+// IDPrefix marks the buyers of a load, so that a shop can tell them from its customers.
+const IDPrefix = "load-"
+
 // A Load is one sale.
 type Load struct {
 	// Name labels the Vegeta results.
 	Name     string
 	Scenario Scenario
-	// Subject is the id of the product or the paying account, and starts every other id
-	// that the load makes. It must be new, and safe in a URL.
+	// Subject is the id of the product or the paying account, from which the buyers' ids
+	// are derived. It must be new, and safe in a URL.
 	Subject string
 	// Stock is the product's units or the account's balance.
 	Stock  int64
@@ -65,16 +68,23 @@ func (l Load) arrive(ctx context.Context, buyers int, visit func(buyer int)) {
 
 	var visits sync.WaitGroup
 	defer visits.Wait()
-	due, unclaimed := time.Now(), l.Stock
+	began := time.Now()
+	due, unclaimed := began, l.Stock
 	for buyer := range buyers {
-		share := flatOut
-		if interval := l.interval(min(unclaimed, int64(buyers-buyer))); interval > 0 {
-			share, due = paced, due.Add(interval)
-		}
-		if buyer%max(l.Wave, 1) == 0 && !sleep(ctx, time.Until(due)) || room.Acquire(ctx, share) != nil {
+		quantity := l.quantity(buyer)
+		interval := l.interval(due.Sub(began), min(unclaimed/quantity, int64(buyers-buyer)))
+		leadsWave := buyer%max(l.Wave, 1) == 0 || l.Rate == 0 && time.Until(due) > longestWave
+		if leadsWave && interval > 0 && !sleep(ctx, time.Until(due)) {
 			return
 		}
-		unclaimed -= l.quantity(buyer)
+		share := paced
+		if interval == 0 {
+			share = flatOut
+		}
+		if ctx.Err() != nil || room.Acquire(ctx, share) != nil {
+			return
+		}
+		due, unclaimed = due.Add(interval), unclaimed-quantity
 		visits.Go(func() {
 			defer room.Release(share)
 			visit(buyer)
@@ -83,20 +93,22 @@ func (l Load) arrive(ctx context.Context, buyers int, visit func(buyer int)) {
 }
 
 const (
-	// prolongedRate replaces "flat out" while a sale is prolonged.
+	// prolongedRate replaces "flat out" while a sale is prolonged, and longestWave bounds its silences.
 	prolongedRate = 300
-	// reserve is how long the rest of a prolonged sale would last at its current rate.
-	reserve = 10 * time.Second
+	longestWave   = 250 * time.Millisecond
+	// minReserve is the least time for which the rest of a prolonged sale would last at its current rate.
+	minReserve = 10 * time.Second
 )
 
-// interval is the time before the next buyer, given how many more the sale can take.
-func (l Load) interval(remaining int64) time.Duration {
+// interval is the time from one buyer to the next, given how many more the sale can serve.
+func (l Load) interval(elapsed time.Duration, remaining int64) time.Duration {
 	every := func(rate float64) time.Duration { return time.Duration(float64(time.Second) / rate) }
-	if l.Prolong != nil {
+	if l.Prolong != nil && remaining > 0 {
 		select {
 		case <-l.Prolong:
 		default:
-			return max(every(cmp.Or(l.Rate, prolongedRate)), reserve/time.Duration(max(remaining, 1)))
+			// Nobody knows how long the faults will take, so keep enough for as long again.
+			return max(every(cmp.Or(l.Rate, prolongedRate)), max(minReserve, elapsed)/time.Duration(remaining))
 		}
 	}
 	if l.Rate == 0 {

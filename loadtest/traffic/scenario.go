@@ -2,9 +2,10 @@ package traffic
 
 import (
 	"context"
+	"crypto/sha256"
+	"encoding/hex"
 	"fmt"
 	"math/rand/v2"
-	"strconv"
 	"sync"
 	"time"
 )
@@ -93,7 +94,11 @@ type sale struct {
 	*driver
 }
 
-func (s sale) name(buyer int) string { return s.Subject + "-" + strconv.Itoa(buyer) }
+// name is a buyer's id. Ids in sequence would all land on one page of each index, as real ones do not.
+func (s sale) name(buyer int) string {
+	sum := sha256.Sum256(fmt.Append(nil, s.Subject, "/", buyer))
+	return IDPrefix + hex.EncodeToString(sum[:10])
+}
 
 func (s sale) visit(ctx context.Context, buyer int) {
 	name := s.name(buyer)
