@@ -35,7 +35,7 @@ func seededTrial(seed uint64) loadtest.Trial {
 
 func TestRandomFaultSchedules(t *testing.T) {
 	t.Parallel()
-	seeds := []uint64{4, 1, 14, 7} // between them, every fault on both locks
+	seeds := []uint64{1, 9, 14, 20} // between them, every fault on both locks
 	if *soak != "" {
 		var first, last uint64
 		if _, err := fmt.Sscanf(*soak, "%d-%d", &first, &last); err != nil || last < first {
