@@ -30,6 +30,7 @@ type run struct {
 	// Progress goes by the buyers' replies until the run is audited, and by the stored rows from then on.
 	Progress loadtest.Progress `json:"progress"`
 	Trail    []point           `json:"trail"`
+	Holder   holder            `json:"holder,omitzero"`
 
 	// The rest is known at the end. The Outcome of a run that failed is the reason.
 	Outcome   string         `json:"outcome"`
@@ -58,6 +59,7 @@ func newRun(number int, c choice) run {
 func (r *run) playing() bool { return r.Phase == starting || r.Phase == selling }
 
 func (r *run) advance(progress loadtest.Progress) {
+	r.Holder = r.Holder.next(r.Progress, progress)
 	r.Phase, r.Progress = selling, progress
 	if progress.Seconds-r.Trail[len(r.Trail)-1][0] >= progress.Seconds*trailDetail {
 		r.Trail = append(r.Trail, point{progress.Seconds, float64(progress.Sold)})

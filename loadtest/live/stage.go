@@ -33,11 +33,10 @@ type stage struct {
 // state is all that the page shows.
 type state struct {
 	// Current is the sale that is playing, or the last one. Finished are those that were audited, oldest first.
-	Current      run     `json:"current,omitzero"`
-	Finished     []run   `json:"finished"`
-	LeaseSeconds float64 `json:"lease_s"`
-	CanStrike    bool    `json:"can_strike"`
-	CanFreeze    bool    `json:"can_freeze"`
+	Current   run   `json:"current,omitzero"`
+	Finished  []run `json:"finished"`
+	CanStrike bool  `json:"can_strike"`
+	CanFreeze bool  `json:"can_freeze"`
 }
 
 func newStage(binary string, embedded bool) *stage {
@@ -45,7 +44,7 @@ func newStage(binary string, embedded bool) *stage {
 	if embedded {
 		setup.Database = "sqlite"
 	}
-	return &stage{rig: loadtest.NewRig(setup), embedded: embedded, state: state{LeaseSeconds: lease.Seconds(), CanFreeze: sandbox.CanFreeze}}
+	return &stage{rig: loadtest.NewRig(setup), embedded: embedded, state: state{CanFreeze: sandbox.CanFreeze}}
 }
 
 // snapshot may be read without the mutex, since the slices in a state are only ever appended to or replaced.

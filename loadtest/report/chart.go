@@ -151,12 +151,12 @@ func (r run) chart(top float64, marks ...plot.Plotter) (template.HTML, error) {
 func setAxis(axis *plot.Axis, end float64, unit string) {
 	axis.Min, axis.Max, axis.Padding = 0, end, 0
 	axis.Color, axis.Tick.Color, axis.Tick.Label.Color = solid(rule), solid(rule), solid(grey)
-	axis.Tick.Length, axis.Tick.Label.Font.Size, axis.Tick.Label.Font.Variant = 3, 10, "Sans"
+	axis.Tick.Length, axis.Tick.Label.Font.Size, axis.Tick.Label.Font.Variant = 3, 11, "Sans"
 
-	power := math.Pow(10, math.Floor(math.Log10(end/5)))
+	power := math.Pow(10, math.Floor(math.Log10(end/4.5)))
 	step := 10 * power
 	for _, factor := range []float64{5, 2} {
-		if end/(factor*power) < 5 {
+		if end/(factor*power) < 4.5 {
 			step = factor * power
 		}
 	}

@@ -20,7 +20,7 @@ const pointsPerSeries = 1000
 
 // writeLatencyPlot reports whether any run had results to plot.
 func writeLatencyPlot(path string, runs []*loadtest.Result) (plotted bool, err error) {
-	plot := vegetaplot.New(vegetaplot.Title("Latency of every request"), vegetaplot.Downsample(pointsPerSeries), vegetaplot.Label(replyKind))
+	plot := vegetaplot.New(vegetaplot.Title("seckill: latency"), vegetaplot.Downsample(pointsPerSeries), vegetaplot.Label(replyKind))
 	for _, r := range runs {
 		if r.ResultsFile == "" {
 			continue

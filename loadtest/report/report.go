@@ -56,7 +56,7 @@ type page struct {
 	LatencyPlot     string
 }
 
-// A scenario is the runs that played the same sale. They are drawn to the same scales.
+// A scenario is the runs that played the same sale. Their charts share vertical scales.
 type scenario struct {
 	Story string
 	// Sold and Stock are what this scenario calls those.

@@ -38,5 +38,5 @@ func newTimeline(race *audit.Race) *timeline {
 	return t
 }
 
-// ReadBeforeCommit is true if the second read came after the first write had begun, though before it was committed.
-func (t *timeline) ReadBeforeCommit() bool { return t.Lanes[1].Read > t.Lanes[0].Written }
+// ReadDuringWrite is true if the second read came after the first write had begun, though before it was committed.
+func (t *timeline) ReadDuringWrite() bool { return t.Lanes[1].Read > t.Lanes[0].Written }

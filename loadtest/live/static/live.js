@@ -51,7 +51,7 @@ form.addEventListener("submit", (event) => {
   event.preventDefault();
   if (!isEnabled("start")) return;
   ask("start", chosen());
-  document.getElementById("start").focus(); // out of the fields, where F and K would be typing
+  document.getElementById("start").focus(); // out of the fields, where the shortcuts would be typing
 });
 
 for (const id of ["freeze", "kill", "stop", "clear"]) {
@@ -59,7 +59,7 @@ for (const id of ["freeze", "kill", "stop", "clear"]) {
 }
 
 document.addEventListener("keydown", (event) => {
-  const id = { f: "freeze", k: "kill", escape: "stop" }[event.key?.toLowerCase()];
+  const id = { f: "freeze", k: "kill", s: "stop" }[event.key?.toLowerCase()];
   const typing = event.target.matches("input[name=name], select");
   if (id && !typing && !event.ctrlKey && !event.metaKey && !event.altKey) press(id);
 });

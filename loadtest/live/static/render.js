@@ -22,7 +22,7 @@ export function render(state, choice) {
     progress: { sold: 0, stock: choice.stock || 1, refused: 0, seconds: 0, strikes: [], instances: [] },
   };
   renderSale(run);
-  renderLock(run, state.lease_s);
+  renderLock(run);
   renderComparison(state.finished);
 
   const enabled = { start: !isPlaying(run), stop: isPlaying(run), kill: state.can_strike, freeze: state.can_strike && state.can_freeze };
@@ -49,7 +49,7 @@ function renderSale(run) {
 
 function status({ phase, outcome, progress }) {
   if (phase === "selling" && progress.sold > progress.stock) return "Overselling";
-  if (phase === "selling") return progress.sold === progress.stock ? "Sold out" : "Selling";
+  if (phase === "selling") return progress.sold === progress.stock && progress.refused ? "Sold out" : "Selling";
   return { idle: "Ready", starting: "Starting the servers…", stopped: "Stopped", failed: "Could not run", audited: outcome }[phase];
 }
 
@@ -61,60 +61,44 @@ function story(run) {
     return `One race, from the stored rows: ${first.instance} read ${number(first.stock_read)} and wrote ${number(first.stock_written)}. ` +
       `${second.instance}, unaware, read ${number(second.stock_read)} and wrote ${number(second.stock_written)}.`;
   }
-  const told = `${number(run.progress.refused)} of ${number(run.choice.buyers)} buyers were told “sold out”.`;
-  const fault = run.progress.strikes.at(-1)?.detail;
-  return fault ? `${fault}. ${told}` : told;
+  const { refused, strikes } = run.progress;
+  const fault = strikes.at(-1)?.detail;
+  return [fault && `${fault}.`, refused && `${number(refused)} buyers were told “sold out”.`].filter(Boolean).join(" ") ||
+    `${number(run.choice.buyers)} buyers want one each, and come ${run.choice.flat_out ? "as fast as they are answered" : "in waves"}.`;
 }
 
-// The gauges are sampled, and a hold lasts milliseconds, so the last holder seen stays on show.
-let seen = {};
-
-function findHolder(run, lease) {
-  const { instances, strikes, seconds } = run.progress;
-  const before = seen.run === run.number && run.phase === "selling" ? seen.holder : undefined;
-  const struck = instances.find((instance) => instance.state !== "running");
-  const holding = instances.filter((instance) => instance.held > 0);
-  const fault = strikes.at(-1);
-  const leaseLeft = fault && !fault.end_s && struck ? fault.start_s + lease - seconds : 0;
-  if (leaseLeft > 0 && holding.length === 0) return { ...struck, leaseLeft };
-  seen = { run: run.number, holder: holding[0]?.name ?? before };
-  return holding[0] ?? instances.find((instance) => instance.name === before && instance.state === "running");
-}
-
-function renderLock(run, lease) {
-  const selling = run.phase === "selling";
+function renderLock(run) {
   const { lock } = run.choice;
+  const { instances, seconds, strikes } = run.progress;
+  const selling = run.phase === "selling";
   const shared = lock !== "none" && lock !== "local";
-  const { instances, refused } = run.progress;
-  const holder = selling && shared ? findHolder(run, lease) : undefined;
-  const waiting = instances.reduce((sum, instance) => sum + instance.waiters, 0);
+  const holder = selling && shared ? run.holder : undefined;
+  const struck = holder && holder.state !== "running";
+  const waiting = selling ? instances.reduce((sum, instance) => sum + instance.waiters, 0) : 0;
 
-  let heading = "Nobody holds the lock";
-  if (run.phase !== "idle" && !shared) heading = lock === "none" ? "There is no lock" : "Each has its own lock";
-  else if (holder?.leaseLeft) heading = `${holder.name} is ${holder.state}, holding the lock`;
-  else if (holder?.held) heading = `${holder.name} holds the lock`;
-  else if (holder && !refused) heading = `${holder.name} held the lock last`;
-  setText(byId("holder"), heading);
+  const unshared = { none: "There is no lock", local: "Each has a lock of its own" }[lock];
+  const held = holder ? `${struck ? `A ${holder.state} ` : ""}${holder.name} holds the lock` : "Nobody holds the lock";
+  const expiry = struck ? `; the lease ends within ${(holder.until_s - seconds).toFixed(1)} s` : "";
+  setText(byId("holder"), unshared ?? held);
+  setText(byId("waiting"), lock === "none" ? "Nobody waits for anybody" : `${number(waiting)} waiting${expiry}`);
 
-  const queue = `${number(selling ? waiting : 0)} waiting for ${lock === "local" ? "them" : "it"}`;
-  const expiry = holder?.leaseLeft ? ` · its lease ends within ${holder.leaseLeft.toFixed(1)} s` : "";
-  setText(byId("waiting"), lock === "none" && run.phase !== "idle" ? "Nobody waits for anybody" : queue + expiry);
-
-  byId("instances").replaceChildren(...instances.map((instance) => {
-    const holds = instance.held > 0 || instance.name === holder?.name && !refused;
-    return instanceRow(selling ? instance : { ...instance, state: "ended", waiters: 0 }, selling && lock !== "none" && holds);
+  const planned = Array.from({ length: Math.min(run.choice.instances, 8) }, (_, i) => ({ name: `order-${i + 1}` }));
+  byId("instances").replaceChildren(...(instances.length ? instances : planned).map((instance) => {
+    const holds = instance.name === holder?.name;
+    const state = selling ? (holds ? holder.state.replace("running", "holder") : instance.state.replace("running", "")) : "";
+    const restarted = strikes.some(({ fault, detail }) => fault === "kill" && detail.startsWith(`${instance.name} `));
+    return instanceRow({ ...instance, state, restarted, waiters: selling ? instance.waiters : 0 });
   }));
 }
 
-function instanceRow({ name, state, waiters, sold, fence_refusals: refusals }, holds) {
+function instanceRow({ name, state, restarted, waiters, sold, fence_refusals: refusals }) {
   const row = fromTemplate("instance");
-  const running = state === "running";
-  row.dataset.state = running && holds ? "holding" : state;
+  row.dataset.state = state;
   row.querySelector(".name").textContent = name;
-  row.querySelector(".doing").textContent = running ? (holds ? "holder" : "") : state.replace("ended", "");
+  row.querySelector(".doing").textContent = state;
   row.querySelector(".queue").style.setProperty("--waiters", waiters);
   row.querySelector(".tally").textContent = [
-    waiters && `${number(waiters)} waiting`, refusals && `${number(refusals)} fenced`, sold && `${number(sold)} sold`,
+    refusals && `${number(refusals)} fenced`, sold && `${number(sold)} sold${restarted ? " since restart" : ""}`,
   ].filter(Boolean).join(" · ");
   return row;
 }
