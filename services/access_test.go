@@ -22,7 +22,7 @@ func TestAccess(t *testing.T) {
 
 type rights struct{ nobody, owner, stranger, admin, orderService string }
 
-func public(ok string) rights   { return rights{ok, ok, ok, ok, ok} }
+func public() rights            { return rights{"200", "200", "200", "200", "200"} }
 func signedIn(ok string) rights { return rights{"unauthorized", ok, ok, ok, "forbidden"} }
 func owned(ok string) rights    { return rights{"unauthorized", ok, "not_found", ok, "forbidden"} }
 func adminOnly(ok string) rights {
@@ -48,8 +48,8 @@ func routeCases(s shop, owner string) map[string]routeCase {
 
 	return map[string]routeCase{
 		"POST /v1/products":               {"", object{"id": s.name("p"), "name": "n", "price": 1, "stock": 1}, adminOnly("201")},
-		"GET /v1/products":                {"", nil, public("200")},
-		"GET /v1/products/{id}":           {product, nil, public("200")},
+		"GET /v1/products":                {"", nil, public()},
+		"GET /v1/products/{id}":           {product, nil, public()},
 		"PATCH /v1/products/{id}":         {product, object{"name": "Renamed"}, adminOnly("200")},
 		"POST /v1/products/{id}/restock":  {product, object{"quantity": 1}, adminOnly("200")},
 		"GET /v1/products/{id}/movements": {product, nil, adminOnly("200")},
@@ -74,10 +74,10 @@ func routeCases(s shop, owner string) map[string]routeCase {
 		"GET /v1/charges":                 {"", nil, internal("200")},
 		"POST /v1/charges/{id}/refund":    {stray.ID, nil, internal("201")},
 
-		"GET /healthz":      {"", nil, public("200")},
-		"GET /readyz":       {"", nil, public("200")},
-		"GET /metrics":      {"", nil, public("200")},
-		"GET /openapi.json": {"", nil, public("200")},
+		"GET /healthz":      {"", nil, public()},
+		"GET /readyz":       {"", nil, public()},
+		"GET /metrics":      {"", nil, public()},
+		"GET /openapi.json": {"", nil, public()},
 	}
 }
 

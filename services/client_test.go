@@ -49,8 +49,8 @@ func raw(text string) option {
 
 // reply has the fields of every resource and problem that the tests look at.
 type reply struct {
-	ID, Name, Code, Detail, Kind, Reference, Counterparty, Instance string
-	Price, Stock, Quantity, Amount, Balance                         int64
+	ID, Name, Code, Detail, Reference string
+	Price, Stock, Amount, Balance     int64
 
 	OrderID   string    `json:"order_id"`
 	BuyerID   string    `json:"buyer_id"`
@@ -267,6 +267,17 @@ func crowd(n int, request func(i int) reply) []reply {
 	}
 	_ = group.Wait()
 	return replies
+}
+
+// startCrowd is crowd in the background. Its channel has a signal for each reply.
+func (s shop) startCrowd(n int, request func() reply) (answered <-chan struct{}, wait func() []reply) {
+	signals := make(chan struct{}, n)
+	return signals, later(s, func() []reply {
+		return crowd(n, func(int) reply {
+			defer func() { signals <- struct{}{} }()
+			return request()
+		})
+	})
 }
 
 // later starts something, and returns a function that waits for its result. So does the end of the test.

@@ -149,14 +149,7 @@ func (s shop) sellDespite(strike func()) {
 	s.Helper()
 	const stock, buyers = 400, 500
 	product := s.product(stock, nil)
-	selling := make(chan struct{}, buyers)
-	buying := later(s, func() []reply {
-		return crowd(buyers, func(int) reply {
-			defer func() { selling <- struct{}{} }()
-			buyer := s.name("buyer")
-			return s.insist(func() reply { return s.seckill(buyer, product, key(buyer)) })
-		})
-	})
+	selling, buying := s.startCrowd(buyers, func() reply { return s.newcomer(product) })
 	s.await("the first sale", selling)
 	strike()
 	s.expect(buying(), outcomes{"201": stock, "sold_out": buyers - stock})

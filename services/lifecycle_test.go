@@ -21,9 +21,9 @@ func TestLifeOfAnOrder(t *testing.T) {
 	s.run("payments at the moment of expiry", paymentsAtTheMomentOfExpiry)
 }
 
-func (s shop) confirm(order reply, reference string, options ...option) reply {
+func (s shop) confirm(order reply, reference string) reply {
 	s.Helper()
-	return s.send(admin, "POST /v1/orders/"+order.ID+"/confirm", object{"reference": reference}, options...)
+	return s.send(admin, "POST /v1/orders/"+order.ID+"/confirm", object{"reference": reference})
 }
 
 // purchase is an order of a product's only unit, by a buyer who has an account.

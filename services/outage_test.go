@@ -128,5 +128,5 @@ func TestNoRequestWaitsForEverOnASilentDatabase(t *testing.T) {
 	s.awaitReadiness("503", "unavailable", s.Orders...)
 	way.Heal()
 	s.awaitReadiness("200", "ready", s.Orders...)
-	s.expect(s.rush(1, s.product(1, nil)), outcomes{"201": 1})
+	s.newcomer(s.product(1, nil)).is("201")
 }

@@ -15,13 +15,7 @@ func TestAFullQueueRefusesAtOnceAndOnlyItsOwnProduct(t *testing.T) {
 	stuck, other := s.product(100, nil), s.product(1, nil)
 	release := s.hold("product/" + stuck)
 
-	answered := make(chan struct{}, buyers)
-	buying := later(s, func() []reply {
-		return crowd(buyers, func(int) reply {
-			defer func() { answered <- struct{}{} }()
-			return s.seckill(s.name("buyer"), stuck)
-		})
-	})
+	answered, buying := s.startCrowd(buyers, func() reply { return s.seckill(s.name("buyer"), stuck) })
 	for range buyers - room {
 		s.await("a refusal", answered)
 	}

@@ -26,17 +26,19 @@ func TestSale(t *testing.T) {
 	s.run("a restock happens once for a key", aRestockHappensOnce)
 }
 
-func (s shop) edit(product string, patch object) reply {
+func (s shop) edit(product string, patch object) {
 	s.Helper()
-	return s.send(admin, "PATCH /v1/products/"+product, patch).is("200")
+	s.send(admin, "PATCH /v1/products/"+product, patch).is("200")
 }
 
-// rush has n new buyers try for one unit each, and insist on a decision.
-func (s shop) rush(n int, product string) []reply {
-	return crowd(n, func(int) reply {
-		buyer := s.name("buyer")
-		return s.insist(func() reply { return s.seckill(buyer, product, key(buyer)) })
-	})
+// newcomer has a new buyer try for one unit, and insist on a decision.
+func (s shop) newcomer(product string) reply {
+	buyer := s.name("buyer")
+	return s.insist(func() reply { return s.seckill(buyer, product, key(buyer)) })
+}
+
+func (s shop) rush(buyers int, product string) []reply {
+	return crowd(buyers, func(int) reply { return s.newcomer(product) })
 }
 
 func opensAndClosesByTheClock(s shop) {

@@ -4,10 +4,9 @@ package services_test
 
 import (
 	"context"
-	"strings"
+	"regexp"
 	"syscall"
 	"testing"
-	"time"
 
 	"github.com/seckill/seckill/internal/fleet"
 	"github.com/seckill/seckill/lockkit/lockurl"
@@ -43,17 +42,17 @@ func TestSIGTERMFailsNoAcceptedRequestAndLeavesNoLock(t *testing.T) {
 // buyUntilRefused keeps an instance busy until it takes no more connections, and returns the number of orders.
 func (s shop) buyUntilRefused(instance *fleet.Instance, product string) (orders int) {
 	const clients = 16
+	// A connection that the kernel had queued, and the service had not yet accepted, is reset.
+	unaccepted := regexp.MustCompile("connection refused|connection reset|broken pipe")
 	won := make([]int, clients)
 	for _, last := range crowd(clients, func(client int) reply {
 		for ; ; won[client]++ {
 			if r := s.seckill(s.name("buyer"), product, via(instance)); r.outcome != "201" {
 				return r
 			}
-			time.Sleep(time.Millisecond)
 		}
 	}) {
-		// A connection that the kernel had queued and the service had not yet accepted is reset.
-		if !strings.Contains(last.body, "connection refused") && !strings.Contains(last.body, "connection reset") {
+		if !unaccepted.MatchString(last.body) {
 			s.Errorf("a client's last request got %s: %s", last.outcome, last.body)
 		}
 	}
