@@ -5,6 +5,8 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"os/signal"
+	"syscall"
 
 	"github.com/seckill/seckill/internal/suite"
 	"github.com/seckill/seckill/loadtest/live"
@@ -17,6 +19,11 @@ type upCommand struct {
 }
 
 func (c *upCommand) Run(ctx context.Context) (err error) {
+	// Ctrl-C also ends the tee that this may be piped to, and writing there must not cut the save short.
+	brokenPipe := make(chan os.Signal, 1)
+	signal.Notify(brokenPipe, syscall.SIGPIPE)
+	defer signal.Stop(brokenPipe)
+
 	binary, err := os.Executable()
 	if err != nil {
 		return err

@@ -47,13 +47,13 @@ func (s *scales) cover(r *loadtest.Result) {
 	}
 }
 
-type kindOfReply struct {
+type replyKind struct {
 	colour uint32
 	of     func(loadtest.Sample) loadtest.Stats
 }
 
-func replyKinds() []kindOfReply {
-	return []kindOfReply{
+func replyKinds() []replyKind {
+	return []replyKind{
 		{blue, func(s loadtest.Sample) loadtest.Stats { return s.Refused }},
 		{red, func(s loadtest.Sample) loadtest.Stats { return s.Failed }},
 		{green, func(s loadtest.Sample) loadtest.Stats { return s.Committed }},
@@ -61,7 +61,7 @@ func replyKinds() []kindOfReply {
 }
 
 // SalesChart draws the units sold against the stock, with what was oversold filled in red.
-func (r run) SalesChart() (template.HTML, error) {
+func (r *run) SalesChart() (template.HTML, error) {
 	sold, stock := plotter.XYs{{}}, plotter.XYs{{Y: float64(r.Stock)}}
 	for _, sample := range r.Series {
 		sold = append(sold, plotter.XY{X: sample.Seconds, Y: float64(sample.Sold)})
@@ -75,11 +75,11 @@ func (r run) SalesChart() (template.HTML, error) {
 	if r.Good {
 		colour = green
 	}
-	return r.chart(r.scales.units, area(excess, tint(red, 0x38)), line(stock, ink, 1.2, 4, 3), line(sold, colour, 2.5))
+	return r.chart(r.scenario.scales.units, area(excess, tint(red, 0x38)), line(stock, ink, 1.2, 4, 3), line(sold, colour, 2.5))
 }
 
 // ThroughputChart draws the replies a second of each kind.
-func (r run) ThroughputChart() (template.HTML, error) {
+func (r *run) ThroughputChart() (template.HTML, error) {
 	var lines []plot.Plotter
 	for _, kind := range replyKinds() {
 		var points plotter.XYs
@@ -92,11 +92,11 @@ func (r run) ThroughputChart() (template.HTML, error) {
 			lines = append(lines, line(points, kind.colour, 1.5))
 		}
 	}
-	return r.chart(r.scales.perSecond, lines...)
+	return r.chart(r.scenario.scales.perSecond, lines...)
 }
 
 // LatencyChart draws the p99 of each kind of reply as dots, since many slices have none of that kind.
-func (r run) LatencyChart() (template.HTML, error) {
+func (r *run) LatencyChart() (template.HTML, error) {
 	var dots []plot.Plotter
 	for _, kind := range replyKinds() {
 		scatter := &plotter.Scatter{GlyphStyle: draw.GlyphStyle{Color: solid(kind.colour), Radius: 1.8, Shape: draw.CircleGlyph{}}}
@@ -107,7 +107,7 @@ func (r run) LatencyChart() (template.HTML, error) {
 		}
 		dots = append(dots, scatter)
 	}
-	return r.chart(r.scales.milliseconds, dots...)
+	return r.chart(r.scenario.scales.milliseconds, dots...)
 }
 
 func line(points plotter.XYs, colour uint32, width vg.Length, dashes ...vg.Length) plot.Plotter {
@@ -119,8 +119,10 @@ func area(outline plotter.XYs, fill color.Color) plot.Plotter {
 }
 
 // chart draws marks over the run's time, with a band for each fault, as an svg element.
-func (r run) chart(top float64, marks ...plot.Plotter) (template.HTML, error) {
-	const width, height, headroom = 220, 150, 1.06
+func (r *run) chart(top float64, marks ...plot.Plotter) (template.HTML, error) {
+	const row, narrowest, widest, height, headroom = 1000, 210, 320, 160, 1.06
+	// The page stretches the charts to fill a row, so fewer are drawn wider, and their text keeps its size.
+	width := vg.Length(min(max(row/len(r.scenario.Runs), narrowest), widest))
 	top = max(top, 1) * headroom
 	p := plot.New()
 	p.BackgroundColor = nil
@@ -151,7 +153,7 @@ func (r run) chart(top float64, marks ...plot.Plotter) (template.HTML, error) {
 func setAxis(axis *plot.Axis, end float64, unit string) {
 	axis.Min, axis.Max, axis.Padding = 0, end, 0
 	axis.Color, axis.Tick.Color, axis.Tick.Label.Color = solid(rule), solid(rule), solid(grey)
-	axis.Tick.Length, axis.Tick.Label.Font.Size, axis.Tick.Label.Font.Variant = 3, 11, "Sans"
+	axis.Tick.Length, axis.Tick.Label.Font.Size, axis.Tick.Label.Font.Variant = 6, 11, "Sans"
 
 	power := math.Pow(10, math.Floor(math.Log10(end/4.5)))
 	step := 10 * power

@@ -4,7 +4,6 @@ import (
 	"bufio"
 	"bytes"
 	"errors"
-	"fmt"
 	"io"
 	"net/http"
 	"os"
@@ -16,51 +15,35 @@ import (
 )
 
 // pointsPerSeries keeps the plot of a long run small enough to open.
-const pointsPerSeries = 1000
+const pointsPerSeries = 2000
 
-// writeLatencyPlot reports whether any run had results to plot.
-func writeLatencyPlot(path string, runs []*loadtest.Result) (plotted bool, err error) {
-	plot := vegetaplot.New(vegetaplot.Title("seckill: latency"), vegetaplot.Downsample(pointsPerSeries), vegetaplot.Label(replyKind))
-	for _, r := range runs {
-		if r.ResultsFile == "" {
-			continue
-		}
-		if err := addResults(plot, r.ResultsFile); err != nil {
-			return false, fmt.Errorf("plot %s: %w", r.ResultsFile, err)
-		}
-		plotted = true
-	}
-	if !plotted {
-		return false, nil
-	}
-	plot.Close()
-	var html bytes.Buffer
-	if _, err = plot.WriteTo(&html); err == nil {
-		err = os.WriteFile(path, html.Bytes(), 0o666)
-	}
-	return err == nil, err
-}
-
-func addResults(plot *vegetaplot.Plot, path string) error {
-	file, err := os.Open(path)
+// writeLatencyPlot plots one run. Vegeta breaks a line wherever another has a point, so runs cannot share a plot.
+func writeLatencyPlot(path string, r *loadtest.Result) error {
+	file, err := os.Open(r.ResultsFile)
 	if err != nil {
 		return err
 	}
 	defer file.Close()
+	plot := vegetaplot.New(vegetaplot.Title("Latency of "+r.Name), vegetaplot.Downsample(pointsPerSeries), vegetaplot.Label(latencyLabel))
 	for decode := vegeta.NewDecoder(bufio.NewReader(file)); err == nil; {
 		var result vegeta.Result
 		if err = decode(&result); err == nil {
 			err = plot.Add(&result)
 		}
 	}
-	if errors.Is(err, io.EOF) {
-		return nil
+	if !errors.Is(err, io.EOF) {
+		return err
 	}
-	return err
+	plot.Close()
+	var html bytes.Buffer
+	if _, err := plot.WriteTo(&html); err != nil {
+		return err
+	}
+	return os.WriteFile(path, html.Bytes(), 0o666)
 }
 
-// replyKind keeps "sold out", which Vegeta would call an error, apart from real ones. Vegeta colours by these words.
-func replyKind(result *vegeta.Result) string {
+// latencyLabel keeps "sold out", which Vegeta would call an error, apart from real ones.
+func latencyLabel(result *vegeta.Result) string {
 	if result.Code == http.StatusConflict {
 		return "refused"
 	}

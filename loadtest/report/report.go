@@ -6,6 +6,7 @@ import (
 	"bytes"
 	"embed"
 	"errors"
+	"fmt"
 	"html/template"
 	"os"
 	"path/filepath"
@@ -16,25 +17,17 @@ import (
 	"github.com/seckill/seckill/loadtest/traffic"
 )
 
-// The files that Write makes.
-const (
-	File        = "report.html"
-	LatencyFile = "latency.html"
-)
+const file = "report.html"
 
 //go:embed report.html report.css
 var assets embed.FS
 
-// Write puts the report in dir and returns its path. If the runs kept their
-// Vegeta results, Vegeta's own latency plot goes beside it.
+// Write puts report.html in dir and returns its path. Beside it goes Vegeta's own latency plot
+// of each run that kept its results. If one of those fails, the report is still written.
 func Write(dir string, proof *loadtest.Proof) (path string, err error) {
-	// A damaged results file must not cost the report.
-	plotted, plotErr := writeLatencyPlot(filepath.Join(dir, LatencyFile), proof.Runs)
 	view := newPage(proof)
-	if plotted {
-		view.LatencyPlot = LatencyFile
-	}
-	layout, err := template.New(File).Funcs(template.FuncMap{
+	plotErr := view.addLatencyPlots(dir)
+	layout, err := template.New(file).Funcs(template.FuncMap{
 		"count": phrase.Number[int], "units": phrase.Number[int64], "rate": phrase.Number[float64], "ms": phrase.Milliseconds,
 	}).ParseFS(assets, "*")
 	if err != nil {
@@ -44,7 +37,7 @@ func Write(dir string, proof *loadtest.Proof) (path string, err error) {
 	if err := layout.Execute(&html, view); err != nil {
 		return "", err
 	}
-	path = filepath.Join(dir, File)
+	path = filepath.Join(dir, file)
 	return path, errors.Join(os.WriteFile(path, html.Bytes(), 0o666), plotErr)
 }
 
@@ -53,7 +46,6 @@ type page struct {
 	Good            bool
 	Servers, Advice []string
 	Scenarios       []*scenario
-	LatencyPlot     string
 }
 
 // A scenario is the runs that played the same sale. Their charts share vertical scales.
@@ -61,7 +53,7 @@ type scenario struct {
 	Story string
 	// Sold and Stock are what this scenario calls those.
 	Sold, Stock string
-	Runs        []run
+	Runs        []*run
 	scales      scales
 }
 
@@ -71,7 +63,9 @@ type run struct {
 	Good           bool
 	Notes          []string
 	Timeline       *timeline
-	scales         *scales
+	// LatencyPlot is the name of a file beside the report, if there is one.
+	LatencyPlot string
+	scenario    *scenario
 }
 
 func newPage(proof *loadtest.Proof) page {
@@ -87,6 +81,23 @@ func newPage(proof *loadtest.Proof) page {
 	return p
 }
 
+func (p page) addLatencyPlots(dir string) (failures error) {
+	for _, s := range p.Scenarios {
+		for _, r := range s.Runs {
+			if r.ResultsFile == "" {
+				continue
+			}
+			name := r.Name + "-latency.html"
+			if err := writeLatencyPlot(filepath.Join(dir, name), r.Result); err != nil {
+				failures = errors.Join(failures, fmt.Errorf("plot %s: %w", r.ResultsFile, err))
+			} else {
+				r.LatencyPlot = name
+			}
+		}
+	}
+	return failures
+}
+
 func newScenario(first *loadtest.Result) *scenario {
 	s := &scenario{Story: phrase.Story(first), Sold: "sold", Stock: "stock"}
 	if first.Scenario == traffic.Transfers {
@@ -97,7 +108,7 @@ func newScenario(first *loadtest.Result) *scenario {
 
 func (s *scenario) add(result *loadtest.Result) {
 	s.scales.cover(result)
-	r := run{Result: result, Title: phrase.Guard(result.Lock, result.Fence), Notes: phrase.Notes(result), scales: &s.scales}
+	r := &run{Result: result, Title: phrase.Guard(result.Lock, result.Fence), Notes: phrase.Notes(result), scenario: s}
 	r.Outcome, r.Good = phrase.Outcome(result)
 	// The race of a run that is merely expected to break would say again what the control's says.
 	if result.Race != nil && (result.Control || result.ShouldHold) {

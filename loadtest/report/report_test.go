@@ -93,8 +93,8 @@ func TestVegetasPlotIsBesideTheReport(t *testing.T) {
 		t.Fatal(err)
 	}
 	html := write(t, dir, proof)
-	plot, _ := os.ReadFile(filepath.Join(dir, "latency.html"))
-	for _, want := range []string{`href="latency.html"`, "01: OK", "01: refused", "01: ERROR"} {
+	plot, _ := os.ReadFile(filepath.Join(dir, "01-latency.html"))
+	for _, want := range []string{`href="01-latency.html"`, "01: OK", "01: refused", "01: ERROR"} {
 		if !strings.Contains(html+string(plot), want) {
 			t.Errorf("%q is missing", want)
 		}

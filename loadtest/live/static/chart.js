@@ -1,6 +1,7 @@
 // Units sold against the stock, over time. The drawing stretches to fill its box, so its labels are HTML.
 
 export const number = (n) => Math.round(n).toLocaleString("en");
+export const faultName = (strike) => strike.fault === "kill" ? "killed" : "frozen";
 
 function shape(tag, attributes, ...children) {
   const element = document.createElementNS("http://www.w3.org/2000/svg", tag);
@@ -37,7 +38,7 @@ export function chart(run, top, { labelled = false } = {}) {
     drawing.append(
       label("stock", `stock ${number(stock)}`, { bottom: `${100 - y(stock)}%` }),
       label("time", `${end.toFixed(1)} s`, {}),
-      ...strikes.map((strike) => label("fault", strike.fault === "kill" ? "killed" : "frozen", { left: `${x(strike.start_s)}%` })),
+      ...strikes.map((strike) => label("fault", faultName(strike), { left: `${x(strike.start_s)}%` })),
     );
   }
   return drawing;

@@ -1,5 +1,5 @@
 // Draws the state. Text goes in through textContent alone, so a name can never become markup.
-import { chart, number } from "./chart.js";
+import { chart, faultName, number } from "./chart.js";
 
 const byId = (id) => document.getElementById(id);
 const fromTemplate = (id) => byId(id).content.firstElementChild.cloneNode(true);
@@ -29,7 +29,10 @@ export function render(state, choice) {
   for (const [id, can] of Object.entries(enabled)) byId(id).ariaDisabled = String(!can);
 }
 
-const title = (run) => [run.number && `${run.number}.`, run.choice.name && `${run.choice.name}:`, run.title].filter(Boolean).join(" ");
+function title(run) {
+  const lead = [run.number && `${run.number}. `, run.choice.name && `${run.choice.name}: `].filter(Boolean).join("");
+  return lead + [run.title, ...new Set(run.progress.strikes.map(faultName))].join(", ");
+}
 
 function tone(run) {
   if (run.phase === "audited") return run.good ? "good" : "bad";
@@ -125,8 +128,9 @@ function runCard(run, top) {
   card.querySelector(".outcome").textContent = run.outcome;
   card.querySelector(".chart").append(chart(run, top));
   const facts = [
-    `${number(choice.buyers)} buyers, ${choice.flat_out ? "flat out" : "slow"}, on ${choice.instances} instance${choice.instances > 1 ? "s" : ""}`,
-    `${number(committed.per_second)} orders a second, p99 ${number(committed.p99_ms)} ms`,
+    `${number(committed.per_second)} orders/s, p99 ${number(committed.p99_ms)} ms`,
+    `${number(choice.buyers)} buyers, ${choice.flat_out ? "flat out" : "slow"}`,
+    `${choice.instances} instance${choice.instances > 1 ? "s" : ""}`,
     run.servers.join(", "),
     ...run.notes,
   ];
