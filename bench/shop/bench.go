@@ -21,6 +21,7 @@ const buyerCount = 250_000
 type bench struct {
 	dir, binary  string
 	duration     time.Duration
+	rivalPool    int
 	mysql, redis *sandbox.Server
 	zooKeeper    *sandbox.Server // started when first needed, so that it idles beside as few rows as can be
 
@@ -29,8 +30,8 @@ type bench struct {
 	buyers []string // their tokens
 }
 
-func newBench(ctx context.Context, binary string, duration time.Duration) (*bench, error) {
-	b := &bench{binary: binary, duration: duration, secret: rand.Text() + rand.Text()}
+func newBench(ctx context.Context, binary string, duration time.Duration, rivalPool int) (*bench, error) {
+	b := &bench{binary: binary, duration: duration, rivalPool: rivalPool, secret: rand.Text() + rand.Text()}
 	if err := errors.Join(b.open(ctx), b.signTokens()); err != nil {
 		return nil, errors.Join(err, b.close())
 	}

@@ -8,6 +8,7 @@ import (
 	"net/http"
 	"os"
 	"runtime"
+	"strconv"
 	"strings"
 	"time"
 
@@ -34,16 +35,6 @@ const (
 	selectForUpdate design = "for-update"
 )
 
-// poolSize is the number of connections, of 4, 8, 16, 32 and 86, with which the design was fastest.
-func (d design) poolSize() int {
-	if n := os.Getenv("POOL"); n != "" {
-		var size int
-		fmt.Sscan(n, &size)
-		return size
-	}
-	return 16
-}
-
 // rival has our tokens, tables, durability, replies and garbage collector setting. It is spared
 // the rest: it writes no stock movements, checks no sale window, and has no metrics or rate limit.
 type rival struct {
@@ -52,7 +43,7 @@ type rival struct {
 	signer         *token.Signer
 }
 
-// serveRival takes a design and the URLs of the database and the lock store, and prints its address.
+// serveRival takes a design, the URLs of the database and the lock store and a number of connections, and prints its address.
 func serveRival(ctx context.Context) (err error) {
 	defer runtime.KeepAlive(services.HeapFloor())
 	chosen := design(os.Args[2])
@@ -63,8 +54,12 @@ func serveRival(ctx context.Context) (err error) {
 	if r.db, err = database.Open(ctx, r.dbURL, database.Options{}); err != nil {
 		return err
 	}
-	r.db.SQL.SetMaxOpenConns(chosen.poolSize())
-	r.db.SQL.SetMaxIdleConns(chosen.poolSize())
+	pool, err := strconv.Atoi(os.Args[5])
+	if err != nil {
+		return err
+	}
+	r.db.SQL.SetMaxOpenConns(pool)
+	r.db.SQL.SetMaxIdleConns(pool)
 
 	gin.SetMode(gin.ReleaseMode)
 	router := gin.New()

@@ -8,6 +8,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/redis/go-redis/v9"
@@ -139,7 +140,7 @@ func (t *trial) startRivals(ctx context.Context) ([]string, error) {
 	var addresses []string
 	for range t.instances {
 		process, err := sandbox.Start(sandbox.Command{
-			Path: self, Args: []string{rivalCommand, string(t.rival), t.dbURL, t.lockURL},
+			Path: self, Args: []string{rivalCommand, string(t.rival), t.dbURL, t.lockURL, strconv.Itoa(t.rivalPool)},
 			Env: append(os.Environ(), "SECKILL_SECRET="+t.secret), Pipes: true,
 		})
 		if err != nil {

@@ -6,7 +6,7 @@ import "regexp"
 var (
 	// People paste passwords unescaped, so one may hold anything, "@" and spaces
 	// included: it runs to the last "@" on the line. Hiding too much is the safe error.
-	passwordInURL   = regexp.MustCompile(`(://[^:/@\s]*:).*@`)
+	passwordInURL   = regexp.MustCompile(`(:/+[^:/\s]*:).*@`)
 	passwordInDSN   = regexp.MustCompile(`(^|[\s"'=])([^\s:/"'=]+:)[^/\s]\S*@`)
 	passwordInQuery = regexp.MustCompile(`(?i)(password=)[^&\s"]*`)
 )

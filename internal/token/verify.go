@@ -18,7 +18,7 @@ const usualHeader = "eyJhbGciOiJIUzI1NiIsInR5cCI6IkpXVCJ9"
 // Verify returns the identity in a token. Its error says what is wrong without quoting the token.
 //
 // It takes the library's steps in another order than jwt.Parse does: the signature comes first,
-// so no stranger's JSON is ever read, and a purchase spends half as long here.
+// so no stranger's JSON is ever read, and a purchase spends less time here.
 func (s *Signer) Verify(signed string) (Identity, error) {
 	header, rest, _ := strings.Cut(signed, ".")
 	payload, signature, found := strings.Cut(rest, ".")
