@@ -125,3 +125,32 @@ func TestAReportCountsEachEventInItsOwnPeriod(t *testing.T) {
 		}
 	})
 }
+
+// forgetful is a ledger that was restored from a backup older than every charge.
+type forgetful struct{ order.Payments }
+
+func (forgetful) Refund(context.Context, order.Order) (string, error) {
+	return "", order.ErrContradicted
+}
+
+func (forgetful) NetCharges(context.Context, []string) (map[string]int64, error) {
+	return map[string]int64{}, nil
+}
+
+func TestARefundThatTheLedgerContradictsIsRecordedOnce(t *testing.T) {
+	databasetest.OnEach(t, func(t *testing.T, url string) {
+		s := newShop(t, url, 1, "p")
+		id := s.buy("p", 1)[0].ID
+		s.exec("UPDATE orders SET status = 'refunding', charge_id = 'c', updated_at = 1")
+		orders := order.New(s.config, forgetful{})
+		defer orders.Close()
+		var found []order.Discrepancy
+		orders.OnDiscrepancy = func(d order.Discrepancy) { found = append(found, d) }
+		if err := errors.Join(orders.Settle(t.Context()), orders.Settle(t.Context())); err != nil {
+			t.Fatal(err)
+		}
+		if len(found) != 1 || found[0].OrderID != id || found[0].Expected != 10 || found[0].Charged != 0 {
+			t.Errorf("found %+v", found)
+		}
+	})
+}

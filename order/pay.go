@@ -2,6 +2,7 @@ package order
 
 import (
 	"context"
+	"errors"
 	"time"
 
 	"github.com/seckill/seckill/internal/refusal"
@@ -18,6 +19,9 @@ type Payments interface {
 	// EachCharged calls visit, a page at a time, with the orders that were charged or refunded in the period.
 	EachCharged(ctx context.Context, since, until time.Time, visit func(orderIDs []string) error) error
 }
+
+// ErrContradicted is the error of a call that the ledger will never accept, such as the refund of a charge that it does not have.
+var ErrContradicted = errors.New("the ledger contradicts the order")
 
 // Charge is the final outcome of one attempt to pay.
 type Charge struct {

@@ -13,6 +13,9 @@ import (
 
 // Service is everything that can be done to orders.
 type Service struct {
+	// OnDiscrepancy, if set, is called once for each discrepancy that a job finds.
+	OnDiscrepancy func(Discrepancy)
+
 	db       *database.DB
 	finder   *groupcommit.Finder[Order]
 	engine   *groupcommit.Engine[request, Receipt, *sheet]

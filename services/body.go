@@ -143,9 +143,14 @@ func instant(name string, raw jsontext.Value) (database.Time, error) {
 	return parseTime(name, written)
 }
 
-// parseTime takes all that RFC 3339 allows, which is more than Go's layout: lower case, and a space for the T.
+// parseTime takes all that RFC 3339 allows, which is more than Go's layout: lower case, and a
+// space for the T. It also takes an offset without its colon, which is how strftime writes one.
 func parseTime(name, written string) (database.Time, error) {
-	t, err := time.Parse(time.RFC3339, strings.Replace(strings.ToUpper(strings.TrimSpace(written)), " ", "T", 1))
+	written = strings.Replace(strings.ToUpper(strings.TrimSpace(written)), " ", "T", 1)
+	t, err := time.Parse(time.RFC3339, written)
+	if err != nil {
+		t, err = time.Parse("2006-01-02T15:04:05Z0700", written)
+	}
 	if year := t.UTC().Year(); err != nil || year < 1 || year > 9999 {
 		return database.Time{}, refusal.New(refusal.InvalidRequest,
 			"%s must be an RFC 3339 time with an offset, such as 2030-01-31T20:00:00+08:00; without one it could be in any zone", name)

@@ -23,16 +23,15 @@ func (s *service) orderJobs(orders *order.Service) []schedule.Job {
 	if s.PaymentURL == "" {
 		return jobs
 	}
+	orders.OnDiscrepancy = func(d order.Discrepancy) {
+		s.metrics.discrepancies.Inc()
+		s.Log.Error("an order and the ledger disagree", "order_id", d.OrderID, "expected", d.Expected, "charged", d.Charged)
+	}
 	return append(jobs,
 		schedule.Job{Name: "settlement", Every: time.Second, Run: sweep(orders.Settle)},
 		schedule.Job{Name: "reconciliation", Every: 10 * time.Second, Lag: commitLag,
 			Run: func(ctx context.Context, since, until time.Time) (*database.Rows, error) {
-				found, err := orders.Reconcile(ctx, since, until)
-				for _, d := range found {
-					s.metrics.discrepancies.Inc()
-					s.Log.Error("an order and the ledger disagree", "order_id", d.OrderID, "expected", d.Expected, "charged", d.Charged)
-				}
-				return nil, err
+				return nil, orders.Reconcile(ctx, since, until)
 			}},
 	)
 }

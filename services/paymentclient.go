@@ -7,6 +7,7 @@ import (
 	"io"
 	"net/http"
 	"net/url"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -14,6 +15,7 @@ import (
 	"github.com/go-json-experiment/json"
 
 	"github.com/seckill/seckill/internal/database"
+	"github.com/seckill/seckill/internal/refusal"
 	"github.com/seckill/seckill/internal/storeurl"
 	"github.com/seckill/seckill/internal/token"
 	"github.com/seckill/seckill/order"
@@ -130,7 +132,11 @@ func callPayment[View any](ctx context.Context, c *paymentClient, method, path s
 	if response.StatusCode/100 != 2 {
 		var refused problem
 		_ = json.UnmarshalRead(reply, &refused) // a proxy's error page is not JSON, and then the status is all there is
-		return view, fmt.Errorf("the payment service answered %d %s", response.StatusCode, refused.Detail)
+		err = fmt.Errorf("the payment service answered %d %s", response.StatusCode, refused.Detail)
+		if slices.Contains([]refusal.Code{refusal.NotFound, refusal.IdempotencyMismatch, refusal.InsufficientFunds}, refused.Code) {
+			err = fmt.Errorf("%w: %w", order.ErrContradicted, err)
+		}
+		return view, err
 	}
 	err = json.UnmarshalRead(reply, &view)
 	return view, err

@@ -156,6 +156,7 @@ func TestABadURLNamesItsFault(t *testing.T) {
 	for url, want := range map[string]string{
 		"postgres://ann:hunter2@127.0.0.1/shop":           "must begin with",
 		"mysql://ann:hunter2@127.0.0.1:1":                 "names no database",
+		"mysql://127.0.0.1:1/shop?charset=gbk":            "utf8mb4",
 		"sqlite:":                                         "path of a file",
 		"sqlite:" + filepath.Join(t.TempDir(), "typo.db"): "typo.db",
 	} {

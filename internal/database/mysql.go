@@ -48,6 +48,9 @@ func connectMySQL(url string, options Options) (*sql.DB, error) {
 	if config.DBName == "" {
 		return nil, errors.New("the URL names no database: add /NAME after the port")
 	}
+	if query := parsed.Query(); query.Has("collation") || query.Has("charset") && query.Get("charset") != "utf8mb4" {
+		return nil, errors.New("remove charset and collation from the URL: ids are UTF-8, and are escaped safely only as utf8mb4")
+	}
 	config.InterpolateParams = true // one round trip for a statement, not three
 	config.MultiStatements = true
 	config.Timeout = ioTimeout

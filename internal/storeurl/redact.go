@@ -5,8 +5,9 @@ import "regexp"
 
 var (
 	// People paste passwords unescaped, so one may hold anything, "@" and spaces
-	// included: it runs to the last "@" on the line. Hiding too much is the safe error.
-	passwordInURL   = regexp.MustCompile(`(:/+[^:/\s]*:).*@`)
+	// included: it runs to the last "@" on the line. Hiding too much is the safe error,
+	// but one that is hidden already must not take the rest of a message with it.
+	passwordInURL   = regexp.MustCompile(`(:/+[^:/\s]*:)(?:xxxxx@|.*@)`)
 	passwordInDSN   = regexp.MustCompile(`(^|[\s"'=])([^\s:/"'=]+:)[^/\s]\S*@`)
 	passwordInQuery = regexp.MustCompile(`(?i)(password=)[^&\s"]*`)
 )

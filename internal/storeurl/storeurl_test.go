@@ -16,6 +16,7 @@ func TestNoPasswordSurvivesRedaction(t *testing.T) {
 		"mysql:/ann:hunter2@db/shop":                 "mysql:/ann:xxxxx@db/shop",
 		"redis://h:1?sentinel_password=hunter2&db=1": "redis://h:1?sentinel_password=xxxxx&db=1",
 		"mysql://root@127.0.0.1:3306/shop":           "mysql://root@127.0.0.1:3306/shop",
+		"mysql://ann:xxxxx@db: 'ann'@'db' is denied": "mysql://ann:xxxxx@db: 'ann'@'db' is denied",
 		"dial tcp 127.0.0.1:6379: refused":           "dial tcp 127.0.0.1:6379: refused",
 	} {
 		if got := storeurl.Redact(text); got != want {
