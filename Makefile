@@ -19,7 +19,7 @@ lint:
 	$(GOLANGCI_LINT) run
 	cd bench && go vet ./... && $(GOLANGCI_LINT) run
 	git grep -lzE '^#!.*[/ ](ba)?sh$$' -- ':!*.go' ':!*.md' | xargs -0 shellcheck
-	$(BIOME) lint --error-on-warnings --no-errors-on-unmatched loadtest
+	git ls-files -z '*.js' | xargs -0 $(BIOME) lint --error-on-warnings
 
 bench:
 	scripts/install mysql redis zookeeper etcd

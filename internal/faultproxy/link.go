@@ -18,6 +18,7 @@ type packet struct {
 const (
 	packetSize      = 32 << 10
 	packetsInFlight = 256
+	redialPause     = 10 * time.Millisecond
 )
 
 // A link is a client's connection joined to the server's.
@@ -32,7 +33,7 @@ func (p *Proxy) serve(ctx context.Context, client net.Conn) {
 	if !p.awaitSound(ctx) {
 		return
 	}
-	server, err := new(net.Dialer).DialContext(ctx, "tcp", p.target)
+	server, err := p.dial(ctx)
 	if err != nil {
 		return
 	}
@@ -47,6 +48,16 @@ func (p *Proxy) serve(ctx context.Context, client net.Conn) {
 	p.workers.Go(func() { l.deliver(ctx, requests, server) })
 	p.workers.Go(func() { l.deliver(ctx, replies, client) })
 	<-ctx.Done()
+}
+
+func (p *Proxy) dial(ctx context.Context) (net.Conn, error) {
+	deadline := time.Now().Add(time.Duration(p.patience.Load()))
+	for {
+		server, err := new(net.Dialer).DialContext(ctx, "tcp", p.target)
+		if err == nil || time.Now().After(deadline) || !sleepUntil(ctx, time.Now().Add(redialPause)) {
+			return server, err
+		}
+	}
 }
 
 func (l *link) inspectReply(reply []byte) packet {

@@ -21,6 +21,7 @@ type Proxy struct {
 	listener net.Listener
 	workers  sync.WaitGroup
 	requests atomic.Int64
+	patience atomic.Int64 // a time.Duration
 
 	mu       sync.Mutex
 	faults   faults
@@ -139,6 +140,10 @@ func (p *Proxy) Replace(text, with string) {
 	defer p.mu.Unlock()
 	p.replacer = func(request []byte) []byte { return bytes.ReplaceAll(request, []byte(text), []byte(with)) }
 }
+
+// AwaitTarget has each connection wait that long for the target to listen. It is
+// for clients that would try again after a refusal, but not after a hang-up.
+func (p *Proxy) AwaitTarget(patience time.Duration) { p.patience.Store(int64(patience)) }
 
 func (p *Proxy) setTrap(match string, deliver bool) <-chan struct{} {
 	p.mu.Lock()

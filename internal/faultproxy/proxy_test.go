@@ -11,6 +11,7 @@ import (
 	"go.uber.org/goleak"
 
 	"github.com/seckill/seckill/internal/faultproxy"
+	"github.com/seckill/seckill/internal/sandbox"
 )
 
 func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
@@ -120,4 +121,24 @@ func TestDelaysAddUp(t *testing.T) {
 	if took := time.Since(began); took < 90*time.Millisecond {
 		t.Errorf("answered after only %v", took)
 	}
+}
+
+func TestAConnectionCanWaitForItsTarget(t *testing.T) {
+	port, err := sandbox.ReservePort()
+	check(t, err)
+	defer port.Release()
+	proxy, err := faultproxy.New(port.Addr)
+	check(t, err)
+	defer proxy.Close()
+	proxy.AwaitTarget(time.Minute)
+	dial(t, proxy)
+	time.Sleep(50 * time.Millisecond) // for a first attempt to be refused
+
+	listener, err := net.Listen("tcp", port.Addr)
+	check(t, err)
+	defer listener.Close()
+	check(t, listener.(*net.TCPListener).SetDeadline(time.Now().Add(time.Minute)))
+	conn, err := listener.Accept()
+	check(t, err)
+	check(t, conn.Close())
 }

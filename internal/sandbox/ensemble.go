@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"net"
+	"time"
 
 	"github.com/seckill/seckill/internal/faultproxy"
 )
@@ -78,6 +79,8 @@ func (e *Ensemble) connectMembers() (map[[2]*Server]route, error) {
 			if err := errors.Join(quorumErr, electionErr); err != nil {
 				return nil, err
 			}
+			// A new leader listens a moment after the vote, and a follower that is hung up on stalls the election.
+			quorum.AwaitTarget(3 * time.Second)
 			routes[[2]*Server{from, to}] = route{quorum, election}
 		}
 	}

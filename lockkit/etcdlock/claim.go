@@ -22,9 +22,10 @@ type claim struct {
 	own     string // this claim's key
 	void    string // a key that, once it exists, forbids the creation of own
 
-	lease    lease
-	sent     bool  // own may exist
-	revision int64 // at which own was created, if that is known
+	lease     *lease
+	confirmed time.Time // the lease lasts at least its ttl from then
+	sent      bool      // own may exist
+	revision  int64     // at which own was created, if that is known
 }
 
 // A view is the key just ahead of a claim's, or "" if there is none, as of a revision.
@@ -44,19 +45,22 @@ func (c *claim) Acquire(ctx context.Context) (driver.Grant, error) {
 		}
 		err = c.awaitTurn(ctx, seen)
 	}
-	return driver.Grant{Sequence: c.revision, Lease: c.lease.ttl, Confirmed: c.lease.confirmed}, err
+	if err != nil {
+		return driver.Grant{}, err
+	}
+	return driver.Grant{Sequence: c.revision, Lease: c.lease.ttl, Confirmed: c.confirmed}, nil
 }
 
 // join creates the key and reads the one before it in one transaction.
 func (c *claim) join(ctx context.Context) (view, error) {
 	err := c.send(ctx, c.limit(), func(ctx context.Context, client *clientv3.Client) (err error) {
-		c.lease, err = c.leases.get(ctx, client, c.request.Lease, c.lease.id)
+		c.lease, err = c.leases.get(ctx, client, c.request.Lease, c.lease)
 		return err
 	})
 	if err != nil {
 		return view{}, err
 	}
-	c.sent = true
+	c.sent, c.confirmed = true, c.lease.granted
 	// Cancelling would leave it unknown whether the key was made.
 	reply, err := c.commit(context.WithoutCancel(ctx), c.limit(), absent(c.void),
 		ops(c.newest(), clientv3.OpPut(c.own, "", clientv3.WithLease(c.lease.id))), nil)
@@ -76,7 +80,7 @@ func (c *claim) awaitTurn(ctx context.Context, seen view) error {
 		switch {
 		case err == nil:
 			seen = next
-		case errors.Is(err, driver.ErrLost), ctx.Err() != nil, c.life.Err() != nil, time.Since(c.lease.confirmed) > c.lease.ttl:
+		case errors.Is(err, driver.ErrLost), ctx.Err() != nil, c.life.Err() != nil, time.Since(c.confirmed) > c.lease.ttl:
 			return err
 		default:
 			time.Sleep(retryPause)
@@ -103,7 +107,7 @@ func (c *claim) awaitChange(ctx context.Context, seen view) (view, error) {
 		select {
 		case <-deletions: // or the end of the watch, for whatever reason
 			return c.look(ctx)
-		case <-time.After(time.Until(c.lease.renewalDue())):
+		case <-time.After(time.Until(c.confirmed.Add(c.lease.ttl / 3))):
 			if err := c.keepAlive(ctx); err != nil {
 				return view{}, err
 			}
@@ -164,14 +168,13 @@ func (c *claim) Renew(ctx context.Context) error {
 func (c *claim) keepAlive(ctx context.Context) error {
 	sent := time.Now()
 	err := c.send(ctx, c.limit(), func(ctx context.Context, client *clientv3.Client) error {
-		_, err := client.KeepAliveOnce(ctx, c.lease.id)
-		return err
+		return c.lease.keepAlive(ctx, client, sent)
 	})
 	if errors.Is(err, rpctypes.ErrLeaseNotFound) {
 		return fmt.Errorf("%w: its lease has expired", driver.ErrLost)
 	}
 	if err == nil {
-		c.lease.confirmed = sent
+		c.confirmed = sent
 	}
 	return err
 }

@@ -1,15 +1,12 @@
 package etcdlock_test
 
 import (
-	"fmt"
 	"net/url"
-	"os"
 	"strings"
 	"testing"
 	"time"
 
 	clientv3 "go.etcd.io/etcd/client/v3"
-	"go.uber.org/goleak"
 
 	"github.com/seckill/seckill/internal/sandbox/sandboxtest"
 	"github.com/seckill/seckill/lockkit/driver"
@@ -17,13 +14,7 @@ import (
 	"github.com/seckill/seckill/lockkit/locktest"
 )
 
-func TestMain(m *testing.M) {
-	sandboxtest.Main(m)
-	if err := goleak.Find(); err != nil {
-		fmt.Println(err)
-		os.Exit(1)
-	}
-}
+func TestMain(m *testing.M) { sandboxtest.MainWithoutLeaks(m) }
 
 func check(t *testing.T, err error) {
 	t.Helper()

@@ -31,7 +31,7 @@ func Dial(config clientv3.Config, options Options) driver.Driver {
 			MinConnectTimeout: requestLimit,
 		}),
 	}, config.DialOptions...)
-	return newStore(&connection{config: &config, guard: make(chan struct{}, 1)}, options)
+	return newStore(&connection{config: &config, guard: newGuard()}, options)
 }
 
 func failFast(ctx context.Context, method string, request, reply any, conn *grpc.ClientConn, invoke grpc.UnaryInvoker, options ...grpc.CallOption) error {
@@ -42,7 +42,7 @@ func failFast(ctx context.Context, method string, request, reply any, conn *grpc
 type connection struct {
 	client atomic.Pointer[clientv3.Client]
 	config *clientv3.Config // nil if the client is the caller's
-	guard  chan struct{}    // a mutex whose wait a context can end
+	guard  guard
 	closed bool
 }
 
@@ -56,12 +56,10 @@ func (c *connection) open(ctx context.Context) (*clientv3.Client, error) {
 	if client := c.client.Load(); client != nil {
 		return client, nil
 	}
-	select {
-	case c.guard <- struct{}{}:
-		defer func() { <-c.guard }()
-	case <-ctx.Done():
-		return nil, ctx.Err()
+	if err := c.guard.lock(ctx); err != nil {
+		return nil, err
 	}
+	defer c.guard.unlock()
 	if c.closed {
 		return nil, errClosed
 	}
@@ -89,8 +87,8 @@ func (c *connection) close() error {
 	if c.config == nil {
 		return nil
 	}
-	c.guard <- struct{}{}
-	defer func() { <-c.guard }()
+	_ = c.guard.lock(context.Background()) // cannot fail
+	defer c.guard.unlock()
 	c.closed = true
 	if client := c.client.Swap(nil); client != nil {
 		return client.Close()

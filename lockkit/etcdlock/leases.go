@@ -8,43 +8,76 @@ import (
 	clientv3 "go.etcd.io/etcd/client/v3"
 )
 
-// A lease is one of etcd's, which lasts at least until confirmed plus ttl.
+// A lease is one of etcd's, shared by the claims that began in the first third of
+// its life. They renew it themselves, so one that nobody uses just expires.
 type lease struct {
-	id        clientv3.LeaseID
-	ttl       time.Duration
-	confirmed time.Time
+	id      clientv3.LeaseID
+	ttl     time.Duration
+	granted time.Time // when it was asked for
+
+	guard   guard
+	renewed time.Time // when the last answered renewal was sent
 }
 
-func (l lease) renewalDue() time.Time { return l.confirmed.Add(l.ttl / 3) }
+func (l *lease) young() bool { return time.Since(l.granted) < l.ttl/3 }
 
-// leases lets the claims that begin within a third of a lease share it, which saves
-// each a round trip. Claims renew it themselves, so one that nobody uses just expires.
+// keepAlive makes the lease last for its ttl from since. Claims that renew together share a request.
+func (l *lease) keepAlive(ctx context.Context, client *clientv3.Client, since time.Time) error {
+	if err := l.guard.lock(ctx); err != nil {
+		return err
+	}
+	defer l.guard.unlock()
+	if l.renewed.After(since) {
+		return nil
+	}
+	sent := time.Now()
+	if _, err := client.KeepAliveOnce(ctx, l.id); err != nil {
+		return err
+	}
+	l.renewed = sent
+	return nil
+}
+
+// leases are the young ones, which save a new claim a round trip.
 type leases struct {
-	guard     chan struct{} // a mutex whose wait a context can end
-	bySeconds map[int64]lease
+	guard     guard
+	bySeconds map[int64]*lease
 }
 
-func newLeases() leases {
-	return leases{guard: make(chan struct{}, 1), bySeconds: map[int64]lease{}}
-}
+func newLeases() leases { return leases{guard: newGuard(), bySeconds: map[int64]*lease{}} }
 
-// get returns a young lease of at least the wanted length, other than the one that is known to be gone.
-func (l leases) get(ctx context.Context, client *clientv3.Client, wanted time.Duration, gone clientv3.LeaseID) (lease, error) {
-	select {
-	case l.guard <- struct{}{}:
-		defer func() { <-l.guard }()
-	case <-ctx.Done():
-		return lease{}, ctx.Err()
+// get returns a young lease of at least the wanted length, other than one that is known to be gone.
+func (l leases) get(ctx context.Context, client *clientv3.Client, wanted time.Duration, gone *lease) (*lease, error) {
+	if err := l.guard.lock(ctx); err != nil {
+		return nil, err
 	}
-	now, seconds := time.Now(), int64((wanted+time.Second-1)/time.Second)
-	if young, ok := l.bySeconds[seconds]; ok && young.id != gone && now.Before(young.renewalDue()) {
-		return young, nil
+	defer l.guard.unlock()
+	seconds := int64((wanted + time.Second - 1) / time.Second)
+	if known := l.bySeconds[seconds]; known != nil && known != gone && known.young() {
+		return known, nil
 	}
-	maps.DeleteFunc(l.bySeconds, func(_ int64, old lease) bool { return now.After(old.renewalDue()) })
-	granted, err := client.Grant(ctx, seconds)
+	maps.DeleteFunc(l.bySeconds, func(_ int64, known *lease) bool { return !known.young() })
+	sent := time.Now()
+	reply, err := client.Grant(ctx, seconds)
 	if err != nil {
-		return lease{}, err
+		return nil, err
 	}
-	l.bySeconds[seconds] = lease{id: granted.ID, ttl: time.Duration(granted.TTL) * time.Second, confirmed: now}
+	l.bySeconds[seconds] = &lease{id: reply.ID, ttl: time.Duration(reply.TTL) * time.Second, granted: sent, guard: newGuard()}
 	return l.bySeconds[seconds], nil
 }
+
+// A guard is a mutex whose wait a context can end, for holding across a request.
+type guard chan struct{}
+
+func newGuard() guard { return make(guard, 1) }
+
+func (g guard) lock(ctx context.Context) error {
+	select {
+	case g <- struct{}{}:
+		return nil
+	case <-ctx.Done():
+		return ctx.Err()
+	}
+}
+
+func (g guard) unlock() { <-g }

@@ -4,12 +4,10 @@ import (
 	"database/sql"
 	"fmt"
 	"math/rand/v2"
-	"os"
 	"testing"
 	"time"
 
 	"github.com/go-sql-driver/mysql"
-	"go.uber.org/goleak"
 
 	"github.com/seckill/seckill/internal/sandbox/sandboxtest"
 	"github.com/seckill/seckill/internal/storeurl"
@@ -18,13 +16,7 @@ import (
 	"github.com/seckill/seckill/lockkit/mysqllock"
 )
 
-func TestMain(m *testing.M) {
-	sandboxtest.Main(m)
-	if err := goleak.Find(); err != nil {
-		fmt.Println(err)
-		os.Exit(1)
-	}
-}
+func TestMain(m *testing.M) { sandboxtest.MainWithoutLeaks(m) }
 
 func check(t *testing.T, err error) {
 	t.Helper()

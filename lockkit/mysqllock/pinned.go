@@ -35,13 +35,13 @@ func (c *pinnedClaim) Acquire(ctx context.Context) (driver.Grant, error) {
 	if c.conn, err = c.db.Conn(ctx); err != nil {
 		return grant, fmt.Errorf("get a connection to hold the lock: %w", err)
 	}
-	seconds := (c.request.Lease + time.Second - 1) / time.Second
-	_, err = c.conn.ExecContext(ctx, fmt.Sprintf("SET @lockkit_wait_timeout = @@SESSION.wait_timeout, SESSION wait_timeout = %d, autocommit = 0", seconds))
+	lease := (c.request.Lease + time.Second - 1).Truncate(time.Second)
+	_, err = c.conn.ExecContext(ctx, fmt.Sprintf("SET @lockkit_wait_timeout = @@SESSION.wait_timeout, SESSION wait_timeout = %d, autocommit = 0", lease/time.Second))
 	if err != nil {
 		c.hangUp()
 		return grant, lostIfCut(err)
 	}
-	grant.Lease, grant.Confirmed = seconds*time.Second, time.Now()
+	grant.Lease, grant.Confirmed = lease, time.Now()
 	return grant, c.Renew(ctx)
 }
 

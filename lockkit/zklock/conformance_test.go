@@ -7,14 +7,12 @@ import (
 	"io"
 	"log"
 	"net/url"
-	"os"
 	"path"
 	"strings"
 	"testing"
 	"time"
 
 	"github.com/go-zookeeper/zk"
-	"go.uber.org/goleak"
 
 	"github.com/seckill/seckill/internal/sandbox/sandboxtest"
 	"github.com/seckill/seckill/lockkit/driver"
@@ -22,13 +20,7 @@ import (
 	"github.com/seckill/seckill/lockkit/zklock"
 )
 
-func TestMain(m *testing.M) {
-	sandboxtest.Main(m)
-	if err := goleak.Find(); err != nil {
-		fmt.Println(err)
-		os.Exit(1)
-	}
-}
+func TestMain(m *testing.M) { sandboxtest.MainWithoutLeaks(m) }
 
 func check(t *testing.T, err error) {
 	t.Helper()

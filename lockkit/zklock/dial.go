@@ -151,7 +151,7 @@ func (t *transport) close(conn *zk.Conn) {
 	t.stopDialing()
 	conn.Close()
 	t.replaceSocket(nil)
-	for range t.events { //nolint:revive // waits for the connection's goroutines
+	for range t.events { // until the connection's goroutines have ended
 	}
 }
 

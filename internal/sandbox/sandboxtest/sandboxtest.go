@@ -19,6 +19,8 @@ import (
 	"sync"
 	"testing"
 
+	"go.uber.org/goleak"
+
 	"github.com/seckill/seckill/internal/faultproxy"
 	"github.com/seckill/seckill/internal/sandbox"
 	"github.com/seckill/seckill/internal/storeurl"
@@ -39,8 +41,7 @@ type sharedServer struct {
 	err    error
 }
 
-// Main runs the tests and then removes the shared servers. It returns, so that
-// TestMain can go on to look for leaks; the exit status is still the tests'.
+// Main runs the tests and then removes the shared servers. The exit status is the tests'.
 func Main(m *testing.M) {
 	shared.inMain = true
 	m.Run()
@@ -51,6 +52,15 @@ func Main(m *testing.M) {
 		if err := s.server.Close(); err != nil {
 			fmt.Fprintln(os.Stderr, "sandboxtest:", err)
 		}
+	}
+}
+
+// MainWithoutLeaks is Main, and fails the package if a goroutine outlives its tests.
+func MainWithoutLeaks(m *testing.M) {
+	Main(m)
+	if err := goleak.Find(); err != nil {
+		fmt.Fprintln(os.Stderr, err)
+		os.Exit(1)
 	}
 }
 
