@@ -10,7 +10,6 @@ x-seckill: &seckill
     - |
       password=$$(cat /secrets/mysql-password)
       export SECKILL_DB="mysql://seckill:$$password@mysql:3306/seckill"
-      export SECKILL_SECRET_FILE=/secrets/signing-key
       exec seckill "$$@"
     - seckill
   volumes: ["secrets:/secrets:ro"]
@@ -38,6 +37,7 @@ x-order: &order
 # Order and inventory write the same products, so they must use the same lock store.
 x-shop-environment: &shop
   SECKILL_LISTEN: 0.0.0.0:8080
+  SECKILL_SECRET_FILE: /secrets/signing-key
   SECKILL_LOCK: redis://redis:6379
 
 x-order-environment: &order-environment
@@ -53,6 +53,7 @@ x-payment: &payment
 
 x-payment-environment: &payment-environment
   SECKILL_LISTEN: 0.0.0.0:8080
+  SECKILL_SECRET_FILE: /secrets/signing-key
   SECKILL_LOCK: zk://zookeeper:2181/seckill
 
 services:
@@ -105,9 +106,10 @@ services:
     <<: *payment
     environment: {<<: *payment-environment, SECKILL_INSTANCE: payment-2}
 
-  # For `docker compose run --rm -T cli token …` and `… audit`.
-  cli:
+  # Runs only on request: docker compose run --rm --build audit
+  audit:
     <<: *seckill
+    command: [audit]
     profiles: [tools]
 
   # Makes each secret on the first start, and keeps it ever after.

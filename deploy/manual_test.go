@@ -61,7 +61,7 @@ func TestTheDeploymentWorksAsTheManualSays(t *testing.T) {
 	checkMetrics(t, s.metricsOnceAJobHasRun())
 }
 
-// runManual runs the manual's sh blocks as one script. Each "# → text" in them must be in the output, in that order.
+// runManual runs the manual's sh blocks as one script. Each "# → text" in them must be a line of the output, in that order.
 func (s *stack) runManual() {
 	engine := httptest.NewServer(s.engine())
 	defer engine.Close()
@@ -77,12 +77,13 @@ func (s *stack) runManual() {
 	if err != nil {
 		s.t.Fatalf("the manual's commands: %v\n%s", err, output)
 	}
-	rest := string(output)
+	lines := strings.Split(string(output), "\n")
 	for _, shown := range captures(`# → (.*)`, blocks) {
-		var found bool
-		if _, rest, found = strings.Cut(rest, shown); !found {
+		at := slices.Index(lines, shown)
+		if at < 0 {
 			s.t.Fatalf("the manual shows %q, which is not in its place in the output:\n%s", shown, output)
 		}
+		lines = lines[at+1:]
 	}
 }
 
@@ -108,14 +109,14 @@ func (s *stack) compose(ctx context.Context, command string) (string, error) {
 		}
 		return nil
 	}
-	run, exec, stop, start := after("run --rm -T"), after("exec -T"), after("stop"), after("up -d --wait --no-deps")
+	run, exec, stop, start := after("run --rm --build"), after("exec -T"), after("stop"), after("up -d --wait --no-deps")
 	switch {
 	case command == "compose up -d --build --wait":
 		return "", s.up(ctx)
 	case command == "compose down":
 		return "", s.down(ctx)
-	case len(run) > 1:
-		return s.exec(ctx, run[0], slices.Concat([]string(s.project.Services[run[0]].Entrypoint), run[1:]))
+	case len(run) == 1:
+		return s.exec(ctx, run[0], s.mainCommand(run[0]))
 	case len(exec) > 1:
 		return s.exec(ctx, exec[0], exec[1:])
 	case len(stop) == 1:

@@ -108,17 +108,16 @@ func (s *stack) down(ctx context.Context) error {
 }
 
 func (s *stack) start(ctx context.Context, name string) error {
-	service := s.project.Services[name]
 	switch {
-	case service.HealthCheck == nil: // runs once, to its end
-		_, err := s.exec(ctx, name, service.Entrypoint)
+	case s.project.Services[name].HealthCheck == nil: // runs once, to its end
+		_, err := s.exec(ctx, name, s.mainCommand(name))
 		return err
 	case s.stores[name] != nil:
 		return s.startStore(ctx, name)
 	case s.running[name]:
 		return nil
 	}
-	command, err := s.command(name, slices.Concat(service.Entrypoint, service.Command))
+	command, err := s.command(name, s.mainCommand(name))
 	if err != nil {
 		return err
 	}
@@ -194,6 +193,10 @@ func (s *stack) checkHealth(ctx context.Context, name string) error {
 	return err
 }
 
+func (s *stack) mainCommand(name string) []string {
+	return slices.Concat(s.project.Services[name].Entrypoint, s.project.Services[name].Command)
+}
+
 // exec runs a command as if in a service's container, and returns its output.
 func (s *stack) exec(ctx context.Context, name string, words []string) (string, error) {
 	command, err := s.command(name, words)
@@ -214,7 +217,7 @@ func (s *stack) command(name string, words []string) (sandbox.Command, error) {
 			return sandbox.Command{}, err
 		}
 	}
-	program, _ := sandbox.FindProgram(words[0])
+	program, _ := sandbox.FindProgram(filepath.Join(s.dir, words[0]), words[0])
 	return sandbox.Command{Name: name, Path: program, Args: all[1:len(words)], Env: append(all[len(words):], s.path())}, nil
 }
 

@@ -7,7 +7,10 @@ import (
 )
 
 // The usual actors: two instances of a service, each with a request to serve.
-const A, B = "A", "B"
+const (
+	A = "A"
+	B = "B"
+)
 
 // leaseMillis is long enough that no lease ends before a script says so.
 const leaseMillis = 60_000
