@@ -2,6 +2,7 @@ package inventory_test
 
 import (
 	"fmt"
+	"strings"
 	"testing"
 
 	"golang.org/x/sync/errgroup"
@@ -9,6 +10,7 @@ import (
 	"github.com/seckill/seckill/internal/database"
 	"github.com/seckill/seckill/internal/database/databasetest"
 	"github.com/seckill/seckill/internal/groupcommit"
+	"github.com/seckill/seckill/internal/refusal"
 	"github.com/seckill/seckill/inventory"
 )
 
@@ -57,6 +59,24 @@ func TestRacingRestocksAndEditsEachCountOnceAndTheMovementsAddUp(t *testing.T) {
 		}
 		if stock != 103 {
 			t.Errorf("the movements add up to %d", stock)
+		}
+	})
+}
+
+func TestAnOverlongIDNeverReachesASharedQuery(t *testing.T) {
+	databasetest.OnEach(t, func(t *testing.T, url string) {
+		db := databasetest.Open(t, url)
+		products := inventory.New(groupcommit.Config{DB: db, Lock: groupcommit.NoLock, MaxGroup: 1, MaxWaiting: 4})
+		defer products.Close()
+		_ = db.Close() // any query now fails
+		id := strings.Repeat("x", 16<<10)
+		_, getting := products.Get(t.Context(), id)
+		_, editing := products.Edit(t.Context(), id, func(*inventory.Terms) {})
+		_, restocking := products.Restock(t.Context(), inventory.Restock{ProductID: id, Quantity: 1, Caller: "root", IdempotencyKey: "k"})
+		for _, err := range []error{getting, editing, restocking} {
+			if code := refusal.CodeOf(err); code != refusal.NotFound && code != refusal.InvalidRequest || len(err.Error()) > 300 {
+				t.Errorf("got %.300v", err)
+			}
 		}
 	})
 }

@@ -100,7 +100,7 @@ func TestAReportCountsEachEventInItsOwnPeriod(t *testing.T) {
 	databasetest.OnEach(t, func(t *testing.T, url string) {
 		s := newShop(t, url, 9, "p")
 		noon := time.Date(2020, 1, 1, 12, 0, 0, 0, time.UTC)
-		at := func(minutes time.Duration) database.Time { return database.At(noon.Add(minutes * time.Minute)) }
+		at := func(minutes int) database.Time { return database.At(noon.Add(time.Duration(minutes) * time.Minute)) }
 		orders := s.buy("p", 3)
 		const backdate = "UPDATE orders SET status = ?, created_at = ?, paid_at = ?, closed_at = ?, updated_at = ? WHERE id = ?"
 		s.exec(backdate, "refunded", at(0), at(4), at(5), at(5), orders[0].ID)

@@ -153,7 +153,9 @@ func (t *transition) decide(s *sheet) (receipt Receipt, err error) {
 		after := before
 		err = t.step(&after, t.arrivedAt)
 		if after.Status != before.Status {
-			after.UpdatedAt = t.arrivedAt
+			if t.arrivedAt.After(before.UpdatedAt.Time) { // jobs find an order's events by this, so a slow clock must not turn it back
+				after.UpdatedAt = t.arrivedAt
+			}
 			if before.Status.live() && !after.Status.live() {
 				s.Move(after.Status.returnedAs(), id, after.Quantity)
 				s.release(after)

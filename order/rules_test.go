@@ -79,7 +79,7 @@ func TestNoSequenceOfRequestsMakesOrLosesStock(t *testing.T) {
 			orders: map[string]Order{}, byKey: map[database.Pair]Order{}, holdings: map[database.Pair]holding{},
 		}
 		for n := range 150 {
-			now := database.At(noon.Add(time.Duration(n) * time.Second))
+			now := database.At(noon.Add(time.Duration(n+random.IntN(5)) * time.Second)) // clocks differ
 			if len(s.placed) == 0 || random.IntN(3) == 0 {
 				receipt, err := s.Decide(&Purchase{
 					ProductID: "p", BuyerID: fmt.Sprint(random.IntN(5)), Quantity: 1 + random.Int64N(3), IdempotencyKey: fmt.Sprint(random.IntN(9)),
@@ -96,26 +96,35 @@ func TestNoSequenceOfRequestsMakesOrLosesStock(t *testing.T) {
 				id := s.placed[random.IntN(len(s.placed))].ID
 				_, _ = s.Decide(&transition{orderIDs: []string{id}, step: steps[random.IntN(len(steps))], arrivedAt: now}) // refusals are part of it
 			}
-
-			total, byBuyer, keys := s.Stock, map[string]int64{}, map[database.Pair]bool{}
-			for _, o := range s.orders {
-				if o.Status == Pending || o.Status == Paying || o.Status == Paid {
-					total += o.Quantity
-					byBuyer[o.BuyerID] += o.Quantity
-				}
-				if keys[o.key()] || byBuyer[o.BuyerID] > limit {
-					t.Fatalf("seed %d, request %d: %+v reuses a key or passes the limit", seed, n, o)
-				}
-				keys[o.key()] = true
-			}
-			for buyer, units := range byBuyer {
-				if held := s.holdings[s.holdingKey(buyer)].Units; held != units {
-					t.Fatalf("seed %d, request %d: buyer %s has %d units, but is counted as having %d", seed, n, buyer, units, held)
-				}
-			}
-			if total != stock || s.Stock < 0 {
-				t.Fatalf("seed %d, request %d: %d in stock and %d in all, of %d", seed, n, s.Stock, total, stock)
+			if err := checkSheet(s, stock); err != nil {
+				t.Fatalf("seed %d, request %d: %v", seed, n, err)
 			}
 		}
 	}
+}
+
+func checkSheet(s *sheet, stock int64) error {
+	total, byBuyer, keys := s.Stock, map[string]int64{}, map[database.Pair]bool{}
+	for _, o := range s.orders {
+		if o.Status == Pending || o.Status == Paying || o.Status == Paid {
+			total += o.Quantity
+			byBuyer[o.BuyerID] += o.Quantity
+		}
+		if keys[o.key()] || byBuyer[o.BuyerID] > s.PerBuyerLimit {
+			return fmt.Errorf("%+v reuses a key or passes the limit", o)
+		}
+		if o.UpdatedAt.Before(o.CreatedAt.Time) || o.UpdatedAt.Before(o.PaidAt.Time) || o.UpdatedAt.Before(o.ClosedAt.Time) {
+			return fmt.Errorf("%+v has an event after its last change", o)
+		}
+		keys[o.key()] = true
+	}
+	for buyer, units := range byBuyer {
+		if held := s.holdings[s.holdingKey(buyer)].Units; held != units {
+			return fmt.Errorf("buyer %s has %d units, but is counted as having %d", buyer, units, held)
+		}
+	}
+	if total != stock || s.Stock < 0 {
+		return fmt.Errorf("%d in stock and %d in all, of %d", s.Stock, total, stock)
+	}
+	return nil
 }

@@ -1,6 +1,7 @@
 package order
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"time"
@@ -19,6 +20,7 @@ const (
 // Settle finishes the payments and refunds that were begun and left in doubt,
 // by sending the same call again: payment answers a repeat with the first outcome.
 func (s *Service) Settle(ctx context.Context) error {
+	var failed error // one order that cannot be settled must not hold up those after it
 	for after := ""; ; {
 		var inDoubt []Order
 		err := s.db.Indexed(ctx, "orders", "orders_by_status").Select("*").
@@ -34,8 +36,8 @@ func (s *Service) Settle(ctx context.Context) error {
 			after = o.ID
 			group.Go(func() error { return s.settle(ctx, o) })
 		}
-		if err := group.Wait(); err != nil || len(inDoubt) < settleRound {
-			return err
+		if failed = cmp.Or(failed, group.Wait()); len(inDoubt) < settleRound {
+			return failed
 		}
 	}
 }

@@ -53,7 +53,7 @@ func (store) LockRows(ctx context.Context, tx *database.Tx, sheets []*sheet) (ma
 	}
 	versions, err := tx.LockRows(ctx, "accounts", ids, database.WaitForLocked)
 	for _, s := range sheets {
-		if err == nil && !s.payerExists() {
+		if _, locked := versions[s.payer]; !locked && !s.payerExists() {
 			versions[s.payer] = s.ReadVersion() // its declined charges spend nothing, so there is nothing to fence
 		}
 	}

@@ -14,7 +14,7 @@ const commitLag = 20 * time.Second
 
 func (s *service) orderJobs(orders *order.Service) []schedule.Job {
 	jobs := []schedule.Job{
-		{Name: "expiry", Every: time.Second, Run: sweep(orders.Expire)},
+		sweep("expiry", orders.Expire),
 		{Name: "report", Every: s.ReportEvery, Lag: commitLag,
 			Run: func(ctx context.Context, since, until time.Time) (*database.Rows, error) {
 				return orders.Report(ctx, since, until, s.ReportEvery)
@@ -28,17 +28,18 @@ func (s *service) orderJobs(orders *order.Service) []schedule.Job {
 		s.Log.Error("an order and the ledger disagree", "order_id", d.OrderID, "expected", d.Expected, "charged", d.Charged)
 	}
 	return append(jobs,
-		schedule.Job{Name: "settlement", Every: time.Second, Run: sweep(orders.Settle)},
-		schedule.Job{Name: "reconciliation", Every: 10 * time.Second, Lag: commitLag,
+		sweep("settlement", orders.Settle),
+		schedule.Job{Name: "reconciliation", Every: 10 * time.Second, Lag: commitLag, Repeatable: true,
 			Run: func(ctx context.Context, since, until time.Time) (*database.Rows, error) {
 				return nil, orders.Reconcile(ctx, since, until)
 			}},
 	)
 }
 
-// sweep adapts work that finds what is due by itself, and commits as it goes.
-func sweep(work func(context.Context) error) func(context.Context, time.Time, time.Time) (*database.Rows, error) {
-	return func(ctx context.Context, _, _ time.Time) (*database.Rows, error) { return nil, work(ctx) }
+// sweep is a job that finds what is due by itself, and commits as it goes.
+func sweep(name string, work func(context.Context) error) schedule.Job {
+	return schedule.Job{Name: name, Every: time.Second, Repeatable: true,
+		Run: func(ctx context.Context, _, _ time.Time) (*database.Rows, error) { return nil, work(ctx) }}
 }
 
 func (s *service) jobRunner() schedule.Runner {

@@ -9,7 +9,6 @@ import (
 	"net/url"
 	"slices"
 	"strconv"
-	"strings"
 	"time"
 
 	"github.com/go-json-experiment/json"
@@ -33,13 +32,13 @@ type paymentClient struct {
 }
 
 func newPaymentClient(rawURL string, signer *token.Signer) (*paymentClient, error) {
-	base, err := storeurl.Parse(rawURL)
-	if err != nil || base.Host == "" || base.Scheme != "http" && base.Scheme != "https" {
-		return nil, fmt.Errorf("--payment must be an http:// or https:// URL, not %q", storeurl.Redact(rawURL))
+	base, err := storeurl.Service(rawURL)
+	if err != nil {
+		return nil, fmt.Errorf("--payment: %w", err)
 	}
 	const connections = 512
 	return &paymentClient{
-		base:   strings.TrimRight(base.String(), "/"),
+		base:   base,
 		signer: signer,
 		http: &http.Client{
 			Timeout:   paymentTimeout,

@@ -129,9 +129,12 @@ func (r *request) parameter(name string) string {
 }
 
 func (r *request) timeParameter(name string) time.Time {
-	text := r.parameter(name)
+	text := strings.TrimSpace(r.parameter(name))
 	if text == "" {
 		return time.Time{}
+	}
+	if at := strings.LastIndexByte(text, ' '); at > len(time.DateOnly) {
+		text = text[:at] + "+" + text[at+1:] // a "+" that was not escaped arrives as a space
 	}
 	t, err := parseTime(name, text)
 	r.fail(err)

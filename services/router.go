@@ -33,6 +33,9 @@ func created(view any, replayed bool) reply {
 	return reply{status: http.StatusCreated, body: view, replayed: replayed}
 }
 
+// statusHungUp is, as in nginx, what the metrics say of a client that left before its answer.
+const statusHungUp = 499
+
 // router is everything that all routes have in common.
 type router struct {
 	engine  *gin.Engine
@@ -99,6 +102,9 @@ func (r *router) serve(route string, who access, h handler) gin.HandlerFunc {
 		body, _ := json.Marshal(answer.body, jsontext.AllowInvalidUTF8(true))
 		c.Data(answer.status, contentType, append(body, '\n'))
 
+		if answer.status == http.StatusServiceUnavailable && req.ctx().Err() != nil {
+			answer.status, outcome = statusHungUp, "hung_up" // nobody was turned away
+		}
 		latency.Observe(time.Since(began).Seconds())
 		r.metrics.requests.WithLabelValues(route, strconv.Itoa(answer.status), outcome).Inc()
 		r.record(req, route, answer.status, err)

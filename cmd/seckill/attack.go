@@ -3,8 +3,6 @@ package main
 import (
 	"context"
 	"fmt"
-	"slices"
-	"strings"
 
 	"github.com/seckill/seckill/internal/storeurl"
 	"github.com/seckill/seckill/loadtest"
@@ -66,7 +64,7 @@ func (c *attackCommand) shop(scenario traffic.Scenario) (shop traffic.Shop, err 
 			return shop, fmt.Errorf("give the URL of a gateway, or of the %[1]s service with --%[1]s", service.name)
 		}
 		for _, given := range service.given {
-			base, err := baseURL(given)
+			base, err := storeurl.Service(given)
 			if err != nil {
 				return shop, err
 			}
@@ -75,13 +73,4 @@ func (c *attackCommand) shop(scenario traffic.Scenario) (shop traffic.Shop, err 
 	}
 	shop.Signer, err = signerFromEnvironment()
 	return shop, err
-}
-
-// baseURL accepts a service's URL with or without a last slash or /v1.
-func baseURL(given string) (string, error) {
-	u, err := storeurl.Parse(given)
-	if err != nil || !slices.Contains([]string{"http", "https"}, u.Scheme) || u.Hostname() == "" || u.User != nil || u.RawQuery+u.Fragment != "" {
-		return "", fmt.Errorf("%q is not the URL of a service: it has the form http://host:port or https://host/path", given)
-	}
-	return u.Scheme + "://" + u.Host + strings.TrimSuffix(strings.TrimRight(u.EscapedPath(), "/"), "/v1"), nil
 }

@@ -28,7 +28,7 @@ type commands struct {
 
 // exitStatus is the error of a command that has said all it has to say and
 // only needs to end with this status.
-type exitStatus int
+type exitStatus int //nolint:errname // it is named for what the shell sees
 
 func (s exitStatus) Error() string { return fmt.Sprintf("exit status %d", int(s)) }
 

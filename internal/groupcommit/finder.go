@@ -5,6 +5,7 @@ import (
 
 	"github.com/seckill/seckill/internal/database"
 	"github.com/seckill/seckill/internal/refusal"
+	"github.com/seckill/seckill/internal/valid"
 )
 
 // Finder reads rows by id, with one query for all the callers who are waiting.
@@ -43,6 +44,9 @@ func NewFinder[Row any](config Config, table string, idOf func(Row) string, miss
 
 // Find returns the row with an id.
 func (f *Finder[Row]) Find(ctx context.Context, id string) (row Row, err error) {
+	if len(id) > valid.MaxIDBytes { // enough of these would make the query too large, and fail the others in it
+		return row, f.missing(id[:valid.MaxIDBytes] + "…")
+	}
 	s := &search[Row]{id: id}
 	done := f.reader.offer(s)
 	if done == nil {

@@ -22,6 +22,9 @@ type Job struct {
 	Every time.Duration
 	// Lag delays each tick, so that the commits that were under way at its time have landed.
 	Lag time.Duration
+	// Repeatable says that a tick may run again after a clock was wrong. A clock that was
+	// an hour fast would otherwise stop the job for an hour, on every instance.
+	Repeatable bool
 	// Run does the work from the last recorded tick up to this one. What it
 	// writes itself must be safe to repeat. What must be written exactly once
 	// it returns, to be inserted with the tick.
@@ -43,6 +46,14 @@ type jobTick struct {
 	Version int64  // the time of the tick, in Unix microseconds
 }
 
+// clockSlack is how far ahead of this instance's clock another's may be without being taken for wrong.
+const clockSlack = 2 * time.Second
+
+// due reports whether a tick has yet to run, given the last one recorded.
+func (j Job) due(tick, last time.Time) bool {
+	return tick.After(last) || j.Repeatable && time.Until(last) > clockSlack
+}
+
 var errTaken = errors.New("another instance has this tick")
 
 // Run runs a job until ctx ends. It looks every second, so a tick whose runner died or failed is soon taken over.
@@ -58,7 +69,7 @@ func (r Runner) Run(ctx context.Context, job Job) {
 		case <-ticker.C:
 			ticker.Reset(interval)
 		}
-		if tick := time.Now().Add(-job.Lag).Truncate(job.Every); tick.After(done) {
+		if tick := time.Now().Add(-job.Lag).Truncate(job.Every); job.due(tick, done) {
 			ran, err := r.runTick(ctx, job, tick)
 			if err == nil {
 				done = tick
@@ -83,10 +94,10 @@ func (r Runner) runTick(ctx context.Context, job Job, tick time.Time) (ran bool,
 	defer unlock()
 
 	last, err := r.lastTick(ctx, job.Name)
-	if err != nil || last >= tick.UnixMicro() {
+	if err != nil || !job.due(tick, time.UnixMicro(last)) {
 		return false, err
 	}
-	results, err := job.Run(ctx, time.UnixMicro(last), tick)
+	results, err := job.Run(ctx, time.UnixMicro(min(last, tick.UnixMicro())), tick)
 	if err != nil {
 		return false, err
 	}

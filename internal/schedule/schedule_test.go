@@ -59,3 +59,34 @@ func TestNoTickIsLostOrRepeated(t *testing.T) {
 		}
 	})
 }
+
+func TestOnlyARepeatableJobGoesOnAfterAClockWasFast(t *testing.T) {
+	databasetest.OnEach(t, func(t *testing.T, url string) {
+		db := databasetest.Open(t, url)
+		ticks := &database.Rows{Table: "job_ticks", Columns: "id, version"}
+		runner := schedule.Runner{
+			DB: db, TryLock: func(context.Context, string) (func(), bool) { return func() {}, true }, Ran: func(string, error) {},
+		}
+		runs := map[string]*atomic.Int64{"sweep": {}, "report": {}}
+		for name := range runs {
+			ticks.Add(name, time.Now().Add(time.Hour).UnixMicro())
+		}
+		if err := db.Insert(t.Context(), ticks); err != nil {
+			t.Fatal(err)
+		}
+		ctx, stop := context.WithCancel(t.Context())
+		defer stop()
+		var jobs sync.WaitGroup
+		for name, count := range runs {
+			run := func(context.Context, time.Time, time.Time) (*database.Rows, error) { count.Add(1); return nil, nil }
+			jobs.Go(func() {
+				runner.Run(ctx, schedule.Job{Name: name, Every: 20 * time.Millisecond, Repeatable: name == "sweep", Run: run})
+			})
+		}
+		databasetest.Eventually(t, "the sweep went on", func() bool { return runs["sweep"].Load() >= 3 })
+		stop()
+		if jobs.Wait(); runs["report"].Load() > 0 {
+			t.Error("a period that had been reported on was run again")
+		}
+	})
+}

@@ -44,3 +44,11 @@ func TestAMySQLURLBecomesTheDriversConfiguration(t *testing.T) {
 		t.Errorf("%+v, %v", c, err)
 	}
 }
+
+func TestAServiceMayBeGivenWithItsVersion(t *testing.T) {
+	for _, given := range []string{"http://shop:80", " HTTP://shop:80/ ", "http://shop:80/v1", "http://shop:80/v1/"} {
+		if got, err := storeurl.Service(given); got != "http://shop:80" {
+			t.Errorf("%q gives %q, %v", given, got, err)
+		}
+	}
+}
