@@ -166,6 +166,9 @@ func (h history) turnedAway() []Violation {
 		}
 		// Times that tie count against the accusation: some clocks tick coarsely.
 		least := h.stored.Initial + added.until(c.LastSent.Add(-1)) - taken.until(c.Received)
+		if c.Assured {
+			least = max(least, c.Quantity) // the only evidence of what expiry gave back, which no client is told of
+		}
 		if least >= c.Quantity {
 			found.add("%q asked for %d and was told %s, while there were at least %d", c.Caller, c.Quantity, c.Code, least)
 		}

@@ -39,6 +39,9 @@ func TestRepliesAgainstRows(t *testing.T) {
 	soldOut := told("bob", http.StatusConflict, "sold_out")
 	soldOutAfterDoubt := soldOut
 	soldOutAfterDoubt.InDoubt = true
+	latecomer := soldOut
+	latecomer.Assured = true
+	expired := audit.Outcome{Initial: 1, Left: 1, Records: records{record("o1", "ann", "expired")}}
 	otherKey := won("ann", "o1")
 	otherKey.Key = "other"
 	about := func(kind traffic.Kind, status int) *traffic.Call {
@@ -71,6 +74,8 @@ func TestRepliesAgainstRows(t *testing.T) {
 		{"sold out after a cancellation", calls{ann, about(traffic.Cancel, 200), between(4, 5, soldOut)}, audit.Outcome{Initial: 1, Left: 1, Records: records{record("o1", "ann", "cancelled")}}, audit.RuleSoldOut, "bob"},
 		{"sold out after a restock", calls{about(traffic.Restock, 200), between(4, 5, soldOut)}, audit.Outcome{Restocked: 1, Left: 1}, audit.RuleSoldOut, "bob"},
 		{"sold out during a restock", calls{about(traffic.Restock, 200), between(3, 5, soldOut)}, audit.Outcome{Restocked: 1, Left: 1}, "", ""},
+		{"sold out, perhaps before an expiry", calls{ann, between(4, 5, soldOut)}, expired, "", ""},
+		{"sold out after an expiry was listed", calls{ann, between(4, 5, latecomer)}, expired, audit.RuleSoldOut, "bob"},
 		{"gave up with stock left", calls{between(0, 1, told("bob", 503, "busy"))}, audit.Outcome{Initial: 1, Left: 1}, audit.RuleSettled, "gave up"},
 		{"stuck paying", calls{ann}, audit.Outcome{Initial: 1, Records: records{record("o1", "ann", "paying")}}, audit.RuleSettled, "still paying"},
 	} {

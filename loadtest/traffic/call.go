@@ -26,6 +26,8 @@ type Call struct {
 	Quantity int64
 	// ID is the order or transfer that it made or is about.
 	ID string
+	// Assured is true if the shop had just listed enough stock for everyone who was then buying.
+	Assured bool
 
 	// Sent is the start of the first attempt; LastSent and Received bound the last.
 	Sent, LastSent, Received time.Time

@@ -123,8 +123,10 @@ func (s sale) visit(ctx context.Context, buyer int) {
 }
 
 func (s sale) seckill(ctx context.Context, buyer, key string) *Call {
-	return s.do(ctx, Call{Kind: Order, Caller: buyer, Key: key, Quantity: 1}, s.shop.Orders, "/v1/seckill/"+s.Subject, "")
+	return s.do(ctx, Call{Kind: Order, Caller: buyer, Key: key, Quantity: 1}, s.shop.Orders, s.seckillPath(), "")
 }
+
+func (s sale) seckillPath() string { return "/v1/seckill/" + s.Subject }
 
 func (s sale) checkout(ctx context.Context, buyer int) {
 	if buyer%restockEvery == restockEvery-1 {
@@ -160,20 +162,30 @@ func (s sale) cancel(ctx context.Context, order *Call) {
 	s.do(ctx, call, s.shop.Orders, "/v1/orders/"+order.ID+"/cancel", "")
 }
 
+// lateRounds is above 1 because a latecomer's own hold can lapse on a slow machine.
+const lateRounds = 3
+
 // sellWhatCameBack ends a checkout with latecomers who all pay, which shows that returned stock can be sold.
+// They are never more than the buyers were.
 func (s sale) sellWhatCameBack(ctx context.Context) error {
-	if err := s.settle(ctx); err != nil {
-		return err
-	}
-	left, err := s.shop.Stock(ctx, s.Subject)
-	if err != nil {
-		return err
-	}
-	Load{Connections: s.Connections}.arrive(ctx, int(min(left, int64(s.Buyers))), func(latecomer int) {
-		if order := s.seckill(ctx, s.name(s.Buyers+latecomer), "click"); order.Won() {
-			s.pay(ctx, order, price)
+	next := s.Buyers
+	for range lateRounds {
+		if err := s.settle(ctx); err != nil {
+			return err
 		}
-	})
+		left, err := s.shop.Stock(ctx, s.Subject)
+		latecomers := int(min(left, int64(2*s.Buyers-next)))
+		if err != nil || latecomers <= 0 {
+			return err
+		}
+		Load{Connections: s.Connections}.arrive(ctx, latecomers, func(latecomer int) {
+			call := Call{Kind: Order, Caller: s.name(next + latecomer), Key: "click", Quantity: 1, Assured: true}
+			if order := s.do(ctx, call, s.shop.Orders, s.seckillPath(), ""); order.Won() {
+				s.pay(ctx, order, price)
+			}
+		})
+		next += latecomers
+	}
 	return s.settle(ctx)
 }
 
