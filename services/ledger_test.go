@@ -3,6 +3,8 @@ package services_test
 import (
 	"fmt"
 	"testing"
+
+	"github.com/seckill/seckill/internal/sandbox/sandboxtest"
 )
 
 func TestLedger(t *testing.T) {
@@ -86,4 +88,24 @@ func theLedgerCannotOverflow(s shop) {
 	}
 	s.expect(crowd(10, func(int) reply { return s.deposit(rich, room/2, newKey()) }), outcomes{"201": 2, "invalid_request": 8})
 	equal(s, "the balance", int64(s.balance(rich)), fortune+room)
+}
+
+func TestTheLedgerIsOnlyAppendedTo(t *testing.T) {
+	t.Parallel()
+	s := open(t, setup{orders: 1, database: sandboxtest.SQLite(t)})
+	for _, table := range []string{"transfers", "entries"} {
+		for _, change := range []string{"UPDATE", "DELETE"} {
+			must(s.db.ExecContext(t.Context(),
+				fmt.Sprintf("CREATE TRIGGER no_%[1]s_%[2]s BEFORE %[1]s ON %[2]s BEGIN SELECT RAISE(ABORT, 'rewritten'); END", change, table)))
+		}
+	}
+	p := s.purchase(99, nil)
+	s.act(p.BuyerID, "pay", p.reply).is("insufficient_funds")
+	s.deposit(p.BuyerID, 1, newKey()).is("201")
+	s.act(p.BuyerID, "pay", p.reply).is("200")
+	s.act(admin, "refund", p.reply).is("200")
+	s.transfer(p.BuyerID, s.buyer(0), 100, newKey()).is("201")
+
+	_, err := s.db.ExecContext(t.Context(), "DELETE FROM entries")
+	equal(s, "the triggers stop a change", err != nil, true)
 }

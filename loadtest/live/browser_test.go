@@ -123,6 +123,7 @@ func TestTheHolderIsFrozenAndKilledFromThePage(t *testing.T) {
 		presenter.enabled("freeze")
 		presenter.keys("f")
 		presenter.shows("#lock", `A frozen order-\d holds the lock\s*[1-9]\d* waiting`)
+		presenter.shows("#story", `order-\d has read the stock, and is frozen`)
 		presenter.shows("#story", `order-\d was frozen past its lease`)
 		presenter.shows("#instances", `\d+ fenced`)
 	}

@@ -59,15 +59,23 @@ function status({ phase, outcome, progress }) {
 function story(run) {
   if (run.phase === "idle") return "Each sale runs on real processes and empty tables, apart from your shop's data, and is audited when it ends.";
   if (run.phase === "failed") return run.outcome;
-  if (run.race) {
-    const { first, second } = run.race;
-    return `One race, from the stored rows: ${first.instance} read ${number(first.stock_read)} and wrote ${number(first.stock_written)}. ` +
-      `${second.instance}, unaware, read ${number(second.stock_read)} and wrote ${number(second.stock_written)}.`;
-  }
   const { refused, strikes } = run.progress;
-  const fault = strikes.at(-1)?.detail;
-  return [fault && `${fault}.`, refused && `${number(refused)} buyers were told “sold out”.`].filter(Boolean).join(" ") ||
+  const result = run.race ? race(run.race) : refused && `${number(refused)} buyers were told “sold out”.`;
+  return [strikes.length && fault(run), result].filter(Boolean).join(" ") ||
     `${number(run.choice.buyers)} buyers want one each, and come ${run.choice.flat_out ? "as fast as they are answered" : "in waves"}.`;
+}
+
+// A fault has no detail until it is over, which is just when an audience needs to be told of it.
+function fault({ phase, holder, progress }) {
+  const { detail } = progress.strikes.at(-1);
+  if (detail) return `${detail}.`;
+  const plight = { frozen: "has read the stock, and is frozen before its write", killed: "has died inside its transaction" }[holder?.state];
+  return phase === "selling" && plight && `${holder.name} ${plight}.`;
+}
+
+function race({ first, second }) {
+  const [one, other] = [first, second].map((writer) => `read ${number(writer.stock_read)} and wrote ${number(writer.stock_written)}`);
+  return `One race, from the stored rows: ${first.instance} ${one}, and ${one === other ? `so did ${second.instance}` : `${second.instance} ${other}`}.`;
 }
 
 function renderLock(run) {
@@ -81,7 +89,7 @@ function renderLock(run) {
 
   const unshared = { none: "There is no lock", local: "Each has a lock of its own" }[lock];
   const held = holder ? `${struck ? `A ${holder.state} ` : ""}${holder.name} holds the lock` : "Nobody holds the lock";
-  const expiry = struck ? `; the lease ends within ${(holder.until_s - seconds).toFixed(1)} s` : "";
+  const expiry = struck ? `; lease ends within ${(holder.until_s - seconds).toFixed(1)}\u00a0s` : "";
   setText(byId("holder"), unshared ?? held);
   setText(byId("waiting"), lock === "none" ? "Nobody waits for anybody" : `${number(waiting)} waiting${expiry}`);
 
@@ -89,7 +97,7 @@ function renderLock(run) {
   byId("instances").replaceChildren(...(instances.length ? instances : planned).map((instance) => {
     const holds = instance.name === holder?.name;
     const state = selling ? (holds ? holder.state.replace("running", "holder") : instance.state.replace("running", "")) : "";
-    const restarted = strikes.some(({ fault, detail }) => fault === "kill" && detail.startsWith(`${instance.name} `));
+    const restarted = strikes.some((strike) => strike.fault === "kill" && strike.detail.startsWith(`${instance.name} `));
     return instanceRow({ ...instance, state, restarted, waiters: selling ? instance.waiters : 0 });
   }));
 }
@@ -116,6 +124,7 @@ function renderComparison(runs) {
   const top = Math.max(...runs.map(({ progress }) => Math.max(progress.sold, progress.stock * 1.2)));
   byId("compare").hidden = runs.length === 0;
   byId("runs").replaceChildren(...runs.map((run) => runCard(run, top)));
+  byId("runs").scrollLeft = byId("runs").scrollWidth; // to the newest
 }
 
 function runCard(run, top) {
