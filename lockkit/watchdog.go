@@ -43,29 +43,42 @@ func (w *watchdog) deadline() time.Time {
 
 // watch returns when the turn is over.
 func (w *watchdog) watch() {
-	t := w.turn
-	// The alarm has a timer of its own, so that no driver can delay news of a loss.
-	alarm := time.AfterFunc(time.Until(w.deadline()), func() { t.locked(func() { t.expireIfDue(time.Now()) }) })
-	defer alarm.Stop()
-
-	// A fixed lease is renewed only if it is longer than the store's session.
-	for due := w.grant.Confirmed.Add(w.grant.Lease / 3); !w.deadline().Equal(w.fixedEnd) && sleep(t.ctx, time.Until(due)); {
-		sent := time.Now()
-		// Half of the time left, so that a request that vanishes leaves time for another.
-		err := t.line.renew(t.ctx, w.claim, w.deadline().Sub(sent)/2)
-		switch {
-		case err == nil:
-			w.grant.Confirmed, due = sent, sent.Add(w.grant.Lease/3)
-			t.locked(func() { t.deadline = w.deadline() })
-			alarm.Reset(time.Until(w.deadline()))
-		case errors.Is(err, ErrLost):
-			t.locked(func() { t.lose(ErrLost) })
-		default:
-			due = sent.Add(min(w.grant.Lease/20, longestRenewalPause))
+	for due := w.grant.Confirmed.Add(w.grant.Lease / 3); ; {
+		// A fixed lease is renewed only if it is longer than the store's session.
+		deadline := w.deadline()
+		if deadline.Equal(w.fixedEnd) || deadline.Before(due) {
+			due = deadline
 		}
+		if !sleep(w.turn.ctx, time.Until(due)) {
+			return
+		}
+		if !time.Now().Before(deadline) {
+			w.expire()
+			return
+		}
+		due = w.renew()
 	}
-	<-t.ctx.Done()
 }
+
+// renew makes one attempt, and returns when the next is due.
+func (w *watchdog) renew() time.Time {
+	t, sent := w.turn, time.Now()
+	left := w.deadline().Sub(sent)
+	defer time.AfterFunc(left, w.expire).Stop() // so that no driver can delay news of a loss
+
+	// Half of the time left, so that a request that vanishes leaves time for another.
+	switch err := t.line.renew(t.ctx, w.claim, left/2); {
+	case err == nil:
+		w.grant.Confirmed = sent
+		t.locked(func() { t.deadline = w.deadline() })
+		return sent.Add(w.grant.Lease / 3)
+	case errors.Is(err, ErrLost):
+		t.locked(func() { t.lose(ErrLost) })
+	}
+	return sent.Add(min(w.grant.Lease/20, longestRenewalPause))
+}
+
+func (w *watchdog) expire() { w.turn.locked(func() { w.turn.expireIfDue(time.Now()) }) }
 
 func (t *turn) locked(change func()) {
 	t.line.locker.mu.Lock()

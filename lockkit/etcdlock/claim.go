@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"time"
 
+	"go.etcd.io/etcd/api/v3/etcdserverpb"
 	"go.etcd.io/etcd/api/v3/v3rpc/rpctypes"
 	clientv3 "go.etcd.io/etcd/client/v3"
 
@@ -18,6 +19,7 @@ const retryPause = 50 * time.Millisecond
 type claim struct {
 	*store
 	request driver.Request
+	id      string
 	queue   string // the prefix of the name's keys
 	own     string // this claim's key
 	void    string // a key that, once it exists, forbids the creation of own
@@ -62,14 +64,15 @@ func (c *claim) join(ctx context.Context) (view, error) {
 	}
 	c.sent, c.confirmed = true, c.lease.granted
 	// Cancelling would leave it unknown whether the key was made.
-	reply, err := c.commit(context.WithoutCancel(ctx), c.limit(), absent(c.void),
-		ops(c.newest(), clientv3.OpPut(c.own, "", clientv3.WithLease(c.lease.id))), nil)
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), c.limit())
+	defer cancel()
+	reply, err := c.writes.Do(ctx, write{c.queue, absent(c.void), ops(c.newest(), clientv3.OpPut(c.own, "", clientv3.WithLease(c.lease.id)))})
 	if err != nil {
 		c.sent = !refused(err)
 		return view{}, err
 	}
-	c.revision = reply.Header.Revision
-	return viewOf(reply), nil
+	c.revision = reply.revision
+	return viewOf(reply.Responses[0], reply.revision), nil
 }
 
 // awaitTurn returns when no key of the name is older than this one. It keeps
@@ -133,24 +136,28 @@ func (c *claim) watch(ctx context.Context, cancel context.CancelFunc, key string
 
 // look reads the queue through the leader, and fails with ErrLost if the claim is not in it.
 func (c *claim) look(ctx context.Context) (view, error) {
-	present := clientv3.Compare(clientv3.CreateRevision(c.own), "=", c.revision)
-	reply, err := c.commit(ctx, c.limit(), present, ops(c.newest(clientv3.WithMaxCreateRev(c.revision-1))), nil)
+	reply, err := c.commit(ctx, c.limit(), c.present(), ops(c.newest(clientv3.WithMaxCreateRev(c.revision-1))), nil)
 	if err != nil {
 		return view{}, err
 	}
 	if !reply.Succeeded {
 		return view{}, fmt.Errorf("%w: its key is gone", driver.ErrLost)
 	}
-	return viewOf(reply), nil
+	return viewOf(reply.Responses[0], reply.Header.Revision), nil
+}
+
+// present tells this claim's key from a later one with the same id.
+func (c *claim) present() clientv3.Cmp {
+	return clientv3.Compare(clientv3.CreateRevision(c.own), "=", c.revision)
 }
 
 func (c *claim) newest(options ...clientv3.OpOption) clientv3.Op {
 	return clientv3.OpGet(c.queue, append(clientv3.WithLastCreate(), options...)...)
 }
 
-func viewOf(reply *clientv3.TxnResponse) view {
-	seen := view{revision: reply.Header.Revision}
-	if keys := reply.Responses[0].GetResponseRange().Kvs; len(keys) > 0 {
+func viewOf(newest *etcdserverpb.ResponseOp, revision int64) view {
+	seen := view{revision: revision}
+	if keys := newest.GetResponseRange().Kvs; len(keys) > 0 {
 		seen.ahead = string(keys[0].Key)
 	}
 	return seen
@@ -184,27 +191,29 @@ func (c *claim) Release(ctx context.Context) error {
 	if !c.sent {
 		return nil
 	}
-	return c.send(ctx, requestLimit, func(ctx context.Context, client *clientv3.Client) error {
-		if c.revision == 0 {
-			// The creation was never answered, and may be still on its way.
-			_, err := client.Txn(ctx).Then(clientv3.OpPut(c.void, "", clientv3.WithLease(c.lease.id)), clientv3.OpDelete(c.own)).Commit()
-			if errors.Is(err, rpctypes.ErrLeaseNotFound) {
-				return nil
-			}
-			return err
-		}
-		reply, err := client.Delete(ctx, c.own)
-		if err == nil && reply.Deleted == 0 {
-			return driver.ErrLost
-		}
+	if c.revision == 0 {
+		return c.send(ctx, requestLimit, c.annul)
+	}
+	reply, err := c.writes.Do(ctx, write{c.queue, c.present(), ops(clientv3.OpDelete(c.own))})
+	if err != nil {
 		return err
-	})
+	}
+	c.sent = false
+	c.ids.giveBack(c.id)
+	if !reply.Succeeded {
+		return driver.ErrLost
+	}
+	return nil
+}
+
+// annul undoes a creation that was never answered, and may be still on its way.
+func (c *claim) annul(ctx context.Context, client *clientv3.Client) error {
+	_, err := client.Txn(ctx).Then(clientv3.OpPut(c.void, "", clientv3.WithLease(c.lease.id)), clientv3.OpDelete(c.own)).Commit()
+	if errors.Is(err, rpctypes.ErrLeaseNotFound) {
+		return nil
+	}
+	return err
 }
 
 // limit bounds one request, so that a silent store is noticed within about a lease.
 func (c *claim) limit() time.Duration { return min(max(c.request.Lease, time.Second), requestLimit) }
-
-// refused reports whether etcd has said that it did not apply a request.
-func refused(err error) bool {
-	return errors.Is(err, rpctypes.ErrLeaseNotFound) || errors.Is(err, rpctypes.ErrPermissionDenied) || errors.Is(err, rpctypes.ErrUserEmpty)
-}

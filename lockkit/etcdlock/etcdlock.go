@@ -8,7 +8,6 @@ package etcdlock
 import (
 	"cmp"
 	"context"
-	"crypto/rand"
 	"fmt"
 	"net/url"
 	"strconv"
@@ -18,6 +17,7 @@ import (
 	clientv3 "go.etcd.io/etcd/client/v3"
 
 	"github.com/seckill/seckill/lockkit/driver"
+	"github.com/seckill/seckill/lockkit/internal/batch"
 )
 
 // DefaultPrefix is where locks live unless Options name another place.
@@ -36,6 +36,8 @@ type store struct {
 	prefix     string
 	connection *connection
 	leases     leases
+	ids        ids
+	writes     *batch.Lane[write, outcome]
 
 	life context.Context // ends with Close
 	end  context.CancelFunc
@@ -49,6 +51,7 @@ func New(client *clientv3.Client, options Options) driver.Driver {
 func newStore(c *connection, options Options) *store {
 	s := &store{prefix: strings.TrimRight(cmp.Or(options.Prefix, DefaultPrefix), "/"), connection: c, leases: newLeases()}
 	s.life, s.end = context.WithCancel(context.Background())
+	s.writes = s.newWriteLane()
 	return s
 }
 
@@ -58,8 +61,8 @@ func (s *store) key(kind, name string) string {
 }
 
 func (s *store) Claim(request driver.Request) driver.Claim {
-	id, queue := rand.Text(), s.key("locks", request.Name)+"/"
-	return &claim{store: s, request: request, queue: queue, own: queue + id, void: s.key("void", id)}
+	id, queue := s.ids.take(), s.key("locks", request.Name)+"/"
+	return &claim{store: s, request: request, id: id, queue: queue, own: queue + id, void: s.key("void", id)}
 }
 
 func (s *store) Guarantees() driver.Guarantees {
@@ -92,6 +95,8 @@ func markText(mark int64) string { return fmt.Sprintf("%016d", mark) }
 
 func (s *store) Close() error {
 	s.end()
+	s.writes.Close()
+	s.writes.Wait()
 	return s.connection.close()
 }
 

@@ -10,6 +10,7 @@ import (
 	"github.com/redis/go-redis/v9"
 
 	"github.com/seckill/seckill/lockkit/driver"
+	"github.com/seckill/seckill/lockkit/internal/batch"
 )
 
 const (
@@ -136,7 +137,7 @@ func (r reply) held() error {
 // neverSent reports a failure that cannot have left anything on the server.
 func neverSent(err error) bool {
 	failure, ok := errors.AsType[*net.OpError](err)
-	return ok && failure.Op == "dial" || errors.Is(err, redis.ErrClosed)
+	return ok && failure.Op == "dial" || errors.Is(err, redis.ErrClosed) || errors.Is(err, batch.ErrClosed)
 }
 
 func connectionBroke(err error) bool {

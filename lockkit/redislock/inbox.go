@@ -24,8 +24,9 @@ type notice struct{ deadline, sequence int64 }
 
 // An inbox receives the notices of all a driver's claims on one subscription.
 type inbox struct {
-	store   *store
-	channel string
+	store    *store
+	channel  string
+	listener sync.WaitGroup
 
 	mu        sync.Mutex
 	listening bool
@@ -53,7 +54,7 @@ func (in *inbox) open() {
 	defer in.mu.Unlock()
 	if !in.listening {
 		in.listening = true
-		in.store.goroutines.Go(in.listen)
+		in.listener.Go(in.listen)
 	}
 }
 

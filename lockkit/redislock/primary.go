@@ -38,27 +38,27 @@ func newPrimary(client *redis.Client, acks int) *primary {
 }
 
 // run executes a batch. A command whose success the replicas did not acknowledge fails.
-func (p *primary) run(ctx context.Context, stateKey string, batch []request) ([]reply, error) {
+func (p *primary) run(ctx context.Context, stateKey string, commands []command) ([]reply, error) {
 	acks := 0
-	if slices.ContainsFunc(batch, func(r request) bool { return r.op != opRelease }) {
+	if slices.ContainsFunc(commands, func(c command) bool { return c.op != opRelease }) {
 		var err error
 		if acks, err = p.acksNeeded(ctx); err != nil {
 			return nil, err
 		}
 	}
-	call := newScriptCall(ctx, "evalsha", p.scriptHash, stateKey, batch)
+	call := newScriptCall(ctx, "evalsha", p.scriptHash, stateKey, commands)
 	ackErr := p.send(ctx, call, acks)
 	if redis.HasErrorPrefix(call.Err(), "NOSCRIPT") {
-		call = newScriptCall(ctx, "eval", scriptSource, stateKey, batch)
+		call = newScriptCall(ctx, "eval", scriptSource, stateKey, commands)
 		ackErr = p.send(ctx, call, acks)
 	}
-	replies, err := call.replies(len(batch))
+	replies, err := call.replies(len(commands))
 	if err != nil || ackErr != nil {
 		p.forgetCensus() // this may be another server by now
 	}
 	for i := range replies {
 		replies[i].replicated = acks > 0
-		if replies[i].value > 0 && batch[i].op != opRelease {
+		if replies[i].value > 0 && commands[i].op != opRelease {
 			replies[i].err = ackErr
 		}
 	}

@@ -94,5 +94,6 @@ func (*Driver) Guarantees() driver.Guarantees {
 // Close implements driver.Driver.
 func (d *Driver) Close() error {
 	d.inbox.shut()
+	defer d.inbox.listener.Wait()
 	return d.store.close()
 }

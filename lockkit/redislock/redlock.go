@@ -10,6 +10,7 @@ import (
 	"github.com/redis/go-redis/v9"
 
 	"github.com/seckill/seckill/lockkit/driver"
+	"github.com/seckill/seckill/lockkit/internal/batch"
 )
 
 // stragglerTime is how long an undecided vote waits for the rest once a majority has answered.
@@ -54,9 +55,9 @@ func (t tally) failure() error {
 
 // vote sends c to all nodes at once, and returns as soon as the outcome is known, so that a stalled node delays nothing.
 func (r *Redlock) vote(ctx context.Context, c command) tally {
-	replies := make(chan reply, len(r.nodes))
+	replies := make(chan batch.Result[reply], len(r.nodes))
 	for _, node := range r.nodes {
-		node.laneOf(c.keys).submit(c, replies)
+		node.laneOf(c.keys).Submit(c, replies)
 	}
 	t := tally{nodes: len(r.nodes)}
 	var impatience <-chan time.Time
@@ -66,7 +67,7 @@ func (r *Redlock) vote(ctx context.Context, c command) tally {
 		}
 		select {
 		case answer := <-replies:
-			t.count(answer)
+			t.count(replyOf(answer.Reply, answer.Err))
 		case <-impatience:
 			t.count(reply{err: context.DeadlineExceeded})
 			return t

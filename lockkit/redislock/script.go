@@ -72,14 +72,14 @@ type scriptCall struct{ *redis.IntSliceCmd }
 func (scriptCall) NoRetry() bool { return true }
 
 // newScriptCall takes "evalsha" and the script's hash, or "eval" and its source.
-func newScriptCall(ctx context.Context, verb, script, stateKey string, batch []request) scriptCall {
-	args := make([]any, 0, 4+6*len(batch))
-	args = append(args, verb, script, 1+3*len(batch), stateKey)
-	for _, r := range batch {
-		args = append(args, &r.keys.lock, &r.keys.queue, &r.keys.waiters)
+func newScriptCall(ctx context.Context, verb, script, stateKey string, commands []command) scriptCall {
+	args := make([]any, 0, 4+6*len(commands))
+	args = append(args, verb, script, 1+3*len(commands), stateKey)
+	for _, c := range commands {
+		args = append(args, &c.keys.lock, &c.keys.queue, &c.keys.waiters)
 	}
-	for _, r := range batch {
-		args = append(args, string(r.op), r.owner, r.number)
+	for _, c := range commands {
+		args = append(args, string(c.op), c.owner, c.number)
 	}
 	return scriptCall{redis.NewIntSliceCmd(ctx, args...)}
 }

@@ -1,16 +1,33 @@
 package redislock
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"sync"
 	"time"
 
 	"github.com/redis/go-redis/v9"
+
+	"github.com/seckill/seckill/lockkit/internal/batch"
 )
 
-// redirectPause is the time that a Cluster gets to settle before a redirected batch is sent again.
-const redirectPause = 20 * time.Millisecond
+const (
+	// maxBatch keeps one run of the script to a few milliseconds of the server's time.
+	maxBatch = 256
+	// redirectPause is the time that a Cluster gets to settle before a redirected batch is sent again.
+	redirectPause = 20 * time.Millisecond
+)
+
+type lane struct{ batch.Lane[command, reply] }
+
+func (l *lane) do(ctx context.Context, c command) reply { return replyOf(l.Do(ctx, c)) }
+
+// replyOf merges the error of a whole batch with that of one command.
+func replyOf(r reply, err error) reply {
+	r.err = cmp.Or(err, r.err)
+	return r
+}
 
 // A store is one Redis deployment: a server, a Sentinel group or a Cluster.
 type store struct {
@@ -18,9 +35,8 @@ type store struct {
 	config config
 	lanes  []*lane // one, or on a Cluster one a bucket, since a script stays within a slot
 
-	ctx        context.Context
-	cancel     context.CancelFunc
-	goroutines sync.WaitGroup
+	ctx    context.Context
+	cancel context.CancelFunc
 
 	mu        sync.Mutex
 	primaries map[string]*primary // by address
@@ -40,24 +56,15 @@ func newStore(client redis.UniversalClient, config config) *store {
 }
 
 func (s *store) addLane(stateKey string) {
-	run := func(batch []request) []reply {
-		replies, err := s.run(stateKey, batch)
-		if err != nil {
-			replies = make([]reply, len(batch))
-			for i := range replies {
-				replies[i].err = err
-			}
-		}
-		return replies
-	}
-	s.lanes = append(s.lanes, &lane{ctx: s.ctx, goroutines: &s.goroutines, run: run, wake: make(chan struct{}, 1)})
+	send := func(commands []command) ([]reply, error) { return s.run(stateKey, commands) }
+	s.lanes = append(s.lanes, &lane{batch.Lane[command, reply]{Send: send, Limit: maxBatch}})
 }
 
 func (s *store) laneOf(k *keys) *lane { return s.lanes[k.bucket%len(s.lanes)] }
 
 // run sends a batch to the primary that has stateKey. It routes on a Cluster by
 // itself, because the cluster client would repeat commands and send WAIT elsewhere.
-func (s *store) run(stateKey string, batch []request) ([]reply, error) {
+func (s *store) run(stateKey string, commands []command) ([]reply, error) {
 	ctx, cancel := context.WithTimeout(s.ctx, ioTimeout)
 	defer cancel()
 	for {
@@ -65,7 +72,7 @@ func (s *store) run(stateKey string, batch []request) ([]reply, error) {
 		if err != nil {
 			return nil, err
 		}
-		replies, err := p.run(ctx, stateKey, batch)
+		replies, err := p.run(ctx, stateKey, commands)
 		cluster, clustered := s.client.(*redis.ClusterClient)
 		if err == nil || !clustered {
 			return replies, err
@@ -134,8 +141,8 @@ func (s *store) close() (err error) {
 		err = s.client.Close()
 	}
 	for _, l := range s.lanes {
-		l.drain()
+		l.Close()
+		l.Wait()
 	}
-	s.goroutines.Wait()
 	return err
 }

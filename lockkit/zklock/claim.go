@@ -17,6 +17,7 @@ import (
 type claim struct {
 	*store
 	request driver.Request
+	key     string
 	bucket  string
 	prefix  string // of the node's name; unique to this claim
 
@@ -58,7 +59,7 @@ func (c *claim) Acquire(ctx context.Context) (_ driver.Grant, err error) {
 // the transaction's id and the number of children, which saves two reads.
 func (c *claim) join() (place, error) {
 	for {
-		results, err := c.conn.Multi(
+		results, err := c.write(context.Background(),
 			&zk.CreateRequest{Path: c.pathOf(c.prefix), Data: []byte(c.request.Name), Acl: c.acl, Flags: zk.FlagEphemeralSequential},
 			&zk.SetDataRequest{Path: c.bucket, Version: anyVersion},
 		)
@@ -106,8 +107,7 @@ func (c *claim) predecessor() (string, error) {
 	if !slices.Contains(nodes, c.node) {
 		return "", driver.ErrLost
 	}
-	key, _, _ := strings.Cut(c.prefix, separator)
-	rivals := slices.DeleteFunc(nodes, func(node string) bool { return node == c.node || !strings.HasPrefix(node, key) })
+	rivals := slices.DeleteFunc(nodes, func(node string) bool { return node == c.node || !strings.HasPrefix(node, c.key) })
 
 	own, numbered := sequenceOf(c.node)
 	if !numbered {
@@ -178,10 +178,7 @@ func (c *claim) Renew(ctx context.Context) error {
 		if err := c.awaitReconnection(ctx); err != nil {
 			return err
 		}
-		err := c.do(ctx, func() error {
-			_, err := c.conn.Multi(&zk.CheckVersionRequest{Path: c.pathOf(c.node), Version: anyVersion})
-			return err
-		})
+		_, err := c.write(ctx, &zk.CheckVersionRequest{Path: c.pathOf(c.node), Version: anyVersion})
 		if !interrupted(err) {
 			return lostIfGone(err)
 		}
@@ -201,7 +198,8 @@ func (c *claim) Release(ctx context.Context) error {
 	if joined.node == "" {
 		return c.do(ctx, c.removeStray)
 	}
-	return lostIfGone(c.do(ctx, func() error { return c.conn.Delete(c.pathOf(joined.node), anyVersion) }))
+	_, err := c.write(ctx, &zk.DeleteRequest{Path: c.pathOf(joined.node), Version: anyVersion})
+	return lostIfGone(err)
 }
 
 // removeStray removes the node, if there is one, of a creation whose reply was lost.
@@ -217,6 +215,10 @@ func (c *claim) removeStray() error {
 	}
 	// A client that may not read the bucket was not allowed to create in it either.
 	return ignore(ignore(err, zk.ErrNoNode), zk.ErrNoAuth)
+}
+
+func (c *claim) write(ctx context.Context, ops ...any) ([]zk.MultiResponse, error) {
+	return c.writes.Do(ctx, write{c.key, ops})
 }
 
 func (c *claim) pathOf(node string) string { return c.bucket + "/" + node }

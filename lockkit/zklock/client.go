@@ -27,6 +27,7 @@ type client struct {
 	conn      *zk.Conn
 	transport *transport // nil if the connection is the caller's
 
+	writes       *writeLane
 	lastSession  atomic.Pointer[session]
 	spareWatches spareWatches
 
@@ -42,7 +43,7 @@ type session struct {
 }
 
 func newClient(conn *zk.Conn, t *transport) *client {
-	return &client{conn: conn, transport: t, closed: make(chan struct{})}
+	return &client{conn: conn, transport: t, writes: newWriteLane(conn), closed: make(chan struct{})}
 }
 
 // Close cannot wait for requests on the caller's connection: nothing but closing it ends them.
@@ -53,9 +54,11 @@ func (c *client) Close() error {
 		return nil
 	}
 	close(c.closed)
+	c.writes.Close()
 	if c.transport != nil {
 		c.transport.close(c.conn)
 		c.calls.Wait()
+		c.writes.Wait()
 	}
 	return nil
 }

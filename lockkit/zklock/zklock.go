@@ -63,7 +63,7 @@ func checkRoot(root string) error {
 
 func (s *store) Claim(request driver.Request) driver.Claim {
 	key := keyOf(request.Name)
-	return &claim{store: s, request: request, bucket: bucketOf(s.root, key), prefix: key + separator + rand.Text() + separator}
+	return &claim{store: s, request: request, key: key, bucket: bucketOf(s.root, key), prefix: key + separator + rand.Text() + separator}
 }
 
 func (s *store) Guarantees() driver.Guarantees {
