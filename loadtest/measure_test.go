@@ -19,7 +19,7 @@ func wins(spans ...[2]int64) (calls []*traffic.Call) {
 func TestGapCountsOnlyWhileAWinnerWaits(t *testing.T) {
 	for name, c := range map[string]struct {
 		calls []*traffic.Call
-		want  time.Duration
+		want  int64
 	}{
 		"no sale":                         {nil, 0},
 		"nobody came for a while":         {wins([2]int64{0, 10}, [2]int64{5000, 5020}), 20},
@@ -27,7 +27,7 @@ func TestGapCountsOnlyWhileAWinnerWaits(t *testing.T) {
 		"a later buyer was served first":  {wins([2]int64{0, 10}, [2]int64{2990, 3000}, [2]int64{100, 3010}), 2900},
 		"one waited while others went on": {wins([2]int64{0, 300}, [2]int64{90, 100}, [2]int64{190, 200}), 100},
 	} {
-		if got := longestGap(c.calls); got != c.want*time.Millisecond {
+		if got := longestGap(c.calls); got.Milliseconds() != c.want {
 			t.Errorf("%s: %v, want %d ms", name, got, c.want)
 		}
 	}

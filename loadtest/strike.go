@@ -55,7 +55,7 @@ func (r *run) followSchedule(ctx context.Context) {
 		if !r.awaitSale(ctx) {
 			continue // the audit says whether stock was left unsold
 		}
-		if !await(ctx, recoveryTimeout, func() bool { return !r.anyDegraded(ctx) }) && ctx.Err() == nil {
+		if !await(ctx, func() bool { return !r.anyDegraded(ctx) }) && ctx.Err() == nil {
 			r.tally.violate("%v after %s, an instance had not returned to its lock store", recoveryTimeout, join(step, " and "))
 		}
 	}
@@ -142,7 +142,7 @@ func (r *run) kill(ctx context.Context, holder *fleet.Instance) error {
 	// Restarts outlive the sale, since the audit and the next trial need what was killed.
 	// A start fails while another fault has the database down; a supervisor would try again.
 	var err error
-	await(r.lifetime, recoveryTimeout, func() bool { err = holder.Restart(r.lifetime); return err == nil })
+	await(r.lifetime, func() bool { err = holder.Restart(r.lifetime); return err == nil })
 	return err
 }
 
@@ -156,7 +156,7 @@ func (r *run) freeze(ctx context.Context, holder *fleet.Instance, release func()
 	sold := r.tally.wins()
 	pause(ctx, r.Lease)
 	if othersCanSell && r.Instances > 1 {
-		await(ctx, recoveryTimeout, func() bool { return r.tally.wins() > sold })
+		await(ctx, func() bool { return r.tally.wins() > sold })
 	}
 	return holder.Thaw()
 }
@@ -172,7 +172,7 @@ func (r *run) partition(ctx context.Context, holder *fleet.Instance, release fun
 		return errors.New("the trial was not set up with proxies")
 	}
 	pause(ctx, r.Lease+pastLease)
-	if !await(ctx, recoveryTimeout, func() bool { return !r.Fence || degraded(ctx, holder) }) {
+	if !await(ctx, func() bool { return !r.Fence || degraded(ctx, holder) }) {
 		return errors.New(holder.Name + " never reported that it had lost the lock store")
 	}
 	return nil
@@ -242,12 +242,12 @@ func dropReply(ctx context.Context, proxies []*faultproxy.Proxy, request string)
 		traps[i] = proxy.DropReply(request)
 		defer proxy.Heal()
 	}
-	return await(ctx, recoveryTimeout, func() bool { return slices.ContainsFunc(traps, isClosed) })
+	return await(ctx, func() bool { return slices.ContainsFunc(traps, isClosed) })
 }
 
 func (r *run) awaitSale(ctx context.Context) bool {
 	sold := r.tally.wins()
-	return await(ctx, recoveryTimeout, func() bool { return r.tally.wins() > sold })
+	return await(ctx, func() bool { return r.tally.wins() > sold })
 }
 
 func (r *run) anyDegraded(ctx context.Context) bool {
@@ -261,8 +261,8 @@ func degraded(ctx context.Context, instance *fleet.Instance) bool {
 const pollInterval = 100 * time.Millisecond
 
 // await reports whether a condition came true in time.
-func await(ctx context.Context, timeout time.Duration, condition func() bool) bool {
-	for deadline := time.Now().Add(timeout); !condition(); pause(ctx, pollInterval) {
+func await(ctx context.Context, condition func() bool) bool {
+	for deadline := time.Now().Add(recoveryTimeout); !condition(); pause(ctx, pollInterval) {
 		if ctx.Err() != nil || time.Now().After(deadline) {
 			return false
 		}

@@ -120,7 +120,7 @@ func (t Trial) withDefaults() Trial {
 func (t Trial) Validate() error {
 	t = t.withDefaults()
 	return cmp.Or(
-		t.Sale.validate(),
+		t.validate(),
 		within("instances", t.Instances, 1, MaxInstances),
 		within("lease", t.Lease, MinLease, MaxLease),
 		validateLock(t.Lock),

@@ -44,7 +44,7 @@ func oneOf[T any](w *world, choices ...T) T {
 
 // duration has few values, so that events often fall on the same instant and race.
 func (w *world) duration() time.Duration {
-	return oneOf[time.Duration](w, 0, 0, 1, 1, 10, 100, 300, 900, 2000) * time.Millisecond
+	return time.Duration(oneOf(w, 0, 0, 1, 1, 10, 100, 300, 900, 2000)) * time.Millisecond
 }
 
 func (w *world) misbehave(ctx context.Context, call string) error {

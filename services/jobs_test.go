@@ -42,6 +42,8 @@ func TestEachTickIsReportedOnceWithOrWithoutTheLockStore(t *testing.T) {
 	s.check(store.RestartEmpty(t.Context()))
 	since := "&since=" + url.QueryEscape(last.ClosedAt.Format(time.RFC3339Nano))
 	s.eventually("the last report", func() bool { return len(list[salesReport](s, path+since)) == 1 })
+	unescaped := "&since=" + last.ClosedAt.In(time.FixedZone("", 8*60*60)).Format(time.RFC3339Nano)
+	equal(s, "reports since a time with a bare +", len(list[salesReport](s, path+unescaped)), 1)
 
 	var sum totals
 	var previous time.Time

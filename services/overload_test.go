@@ -1,8 +1,10 @@
 package services_test
 
 import (
+	"context"
 	"io"
 	"net"
+	"net/http"
 	"strings"
 	"testing"
 	"time"
@@ -26,6 +28,23 @@ func TestAFullQueueRefusesAtOnceAndOnlyItsOwnProduct(t *testing.T) {
 	release()
 	s.expect(buying(), outcomes{"201": room, "busy": buyers - room})
 	equal(s, "the stock", s.stock(stuck), 100-room)
+}
+
+func TestAClientThatHangsUpIsNotCountedAsTurnedAway(t *testing.T) {
+	t.Parallel()
+	s := open(t, setup{orders: 1})
+	product := s.product(1, nil)
+	defer s.hold("product/" + product)()
+
+	ctx, hangUp := context.WithCancel(t.Context())
+	buying := later(s, func() reply {
+		return s.send("ann", "POST /v1/seckill/"+product, nil, func(r *http.Request) { *r = *r.WithContext(ctx) })
+	})
+	s.eventually("the purchase waits", func() bool { return s.metric("lockkit_waiters", s.Orders...) > 0 })
+	hangUp()
+	buying().is(noReply)
+	s.eventually("it is counted", func() bool { return s.metric(`seckill_requests_total{outcome="hung_up"`, s.Orders...) == 1 })
+	equal(s, "requests counted as busy", s.metric(`seckill_requests_total{outcome="busy"`, s.Orders...), 0)
 }
 
 func TestEachBuyerHasARateOfTheirOwn(t *testing.T) {

@@ -32,6 +32,8 @@ type saleFlags struct {
 }
 
 // The exit statuses of a verdict. That of an interruption is the shell's own for SIGINT.
+//
+//nolint:errname // they are named for what the shell sees
 const (
 	exitViolated     exitStatus = 1
 	exitInconclusive exitStatus = 3

@@ -70,6 +70,6 @@ func (c *Child) Release() {
 
 // Wait returns once the child's output has ended.
 func (c *Child) Wait() {
-	for range c.reached { //nolint:revive // draining is the point
+	for range c.reached { // draining is the point
 	}
 }

@@ -54,7 +54,7 @@ func mismatch(b bill, t tally) string {
 
 // checkCharges walks the paid orders and the ledger side by side, both by order id.
 func (s Stores) checkCharges(ctx context.Context, found *findings) error {
-	ledger, err := s.Payment.QueryContext(ctx, tallyQuery+`order_id IS NOT NULL`+tallyOrder)
+	ledger, err := s.Payment.QueryContext(ctx, tallyQuery+`order_id IS NOT NULL`+tallyOrder) //nolint:rowserrcheck // advance does
 	if err != nil {
 		return err
 	}

@@ -58,14 +58,14 @@ func (p *Printer) Status(text string) {
 func (p *Printer) Progress(now loadtest.Progress) {
 	const cells = 20
 	filled := int(min(max(cells*now.Sold/max(now.Stock, 1), 0), cells))
-	text := fmt.Sprintf("  %s [%-*s] %s of %s, %s refused, %.1f s",
-		now.Name, cells, strings.Repeat("#", filled), phrase.Number(now.Sold), phrase.Number(now.Stock), phrase.Number(now.Refused), now.Seconds)
+	parts := []string{fmt.Sprintf("  %s [%-*s] %s of %s, %s refused, %.1f s",
+		now.Name, cells, strings.Repeat("#", filled), phrase.Number(now.Sold), phrase.Number(now.Stock), phrase.Number(now.Refused), now.Seconds)}
 	for _, strike := range now.Strikes {
 		if strike.End == 0 {
-			text += ", " + string(strike.Fault)
+			parts = append(parts, string(strike.Fault))
 		}
 	}
-	p.Status(text)
+	p.Status(strings.Join(parts, ", "))
 }
 
 // Conclude prints what follows the tables.
@@ -142,7 +142,7 @@ func (p *Printer) paragraph(lead, text string) { p.printf("%s\n", wrap(lead, tex
 func wrap(lead, text string) string {
 	var lines []string
 	line := lead
-	for _, word := range strings.Fields(text) {
+	for word := range strings.FieldsSeq(text) {
 		if len(line) > len(lead) {
 			if line += " "; len(line)+len(word) > Width {
 				lines, line = append(lines, strings.TrimRight(line, " ")), strings.Repeat(" ", len(lead))

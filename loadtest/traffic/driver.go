@@ -137,7 +137,7 @@ func (d *driver) do(ctx context.Context, call Call, instances []string, path, bo
 	header := http.Header{"Authorization": {bearer}, "Content-Type": {"application/json"}}
 	if c.Key != "" {
 		// In lower case, or net/http would resend the request by itself and hide an attempt in doubt.
-		header["idempotency-key"] = []string{c.Key} //nolint:staticcheck // see above
+		header["idempotency-key"] = []string{c.Key}
 	}
 	for pause := firstRetry; err == nil; pause = min(2*pause, lastRetry) {
 		c.record(d.exchange(instances, path, vegeta.Target{Method: http.MethodPost, Header: header, Body: []byte(body)}))
