@@ -78,10 +78,9 @@ func TestOnlyARepeatableJobGoesOnAfterAClockWasFast(t *testing.T) {
 		defer stop()
 		var jobs sync.WaitGroup
 		for name, count := range runs {
-			run := func(context.Context, time.Time, time.Time) (*database.Rows, error) { count.Add(1); return nil, nil }
-			jobs.Go(func() {
-				runner.Run(ctx, schedule.Job{Name: name, Every: 20 * time.Millisecond, Repeatable: name == "sweep", Run: run})
-			})
+			job := schedule.Job{Name: name, Every: 20 * time.Millisecond, Repeatable: name == "sweep"}
+			job.Run = func(context.Context, time.Time, time.Time) (*database.Rows, error) { count.Add(1); return nil, nil }
+			jobs.Go(func() { runner.Run(ctx, job) })
 		}
 		databasetest.Eventually(t, "the sweep went on", func() bool { return runs["sweep"].Load() >= 3 })
 		stop()
