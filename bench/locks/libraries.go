@@ -194,10 +194,10 @@ func dialEtcd(ctx context.Context, server *sandbox.Server) (client, error) {
 // inProcessMutex is the ceiling for one name: no lock that crosses processes can do better.
 func inProcessMutex() library {
 	var mutex sync.Mutex
-	lock := func(context.Context) (func() error, error) {
+	lock := lockFunc(func(context.Context) (func() error, error) {
 		mutex.Lock()
 		return func() error { mutex.Unlock(); return nil }, nil
-	}
+	})
 	return library{"sync.Mutex, the ceiling", func(context.Context, *sandbox.Server) (client, error) {
 		return client{close: func() {}, mutex: func(string) (lockFunc, error) { return lock, nil }}, nil
 	}}

@@ -59,7 +59,7 @@ func TestLabSaysHowToGetAMissingServer(t *testing.T) {
 	if java, found := sandbox.FindProgram("java"); found {
 		t.Skipf("%s is found even without PATH", java)
 	}
-	if _, err := runLab(t.Context(), "herd", labs.All()); !strings.Contains(fmt.Sprint(err), "apt install zookeeper") {
+	if _, err := runLab(t.Context(), "herd", labs.All()); !strings.Contains(fmt.Sprint(err), "apt install libzookeeper-java") {
 		t.Errorf("got %v", err)
 	}
 }

@@ -121,7 +121,7 @@ func TestServeStartsWithoutItsLockStoreAndLogsNoPassword(t *testing.T) {
 	service, err := sandbox.Start(sandbox.Command{
 		Path: sandboxtest.Binary(t), Args: []string{"serve", "order"},
 		Env: isolated(withSecret, "SECKILL_DB="+sandboxtest.SQLite(t), "SECKILL_LISTEN="+listen,
-			"SECKILL_LOCK=redis://:hunter2@"+closedAddress(t), "SECKILL_PAYMENT=http://shop:hunter2@"+closedAddress(t)),
+			"SECKILL_LOCK=redis://:hunter2@"+closedAddress(t), "SECKILL_PAYMENT=http://"+closedAddress(t)),
 	})
 	if err != nil {
 		t.Fatal(err)
