@@ -1,6 +1,9 @@
 package groupcommit
 
-import "sync"
+import (
+	"runtime"
+	"sync"
+)
 
 // stage is a goroutine that does one kind of work for everything that is
 // waiting at once. What arrives in the meantime makes the next batch.
@@ -23,6 +26,7 @@ func startStage[Item any](capacity int, work func([]Item)) *stage[Item] {
 	s := &stage[Item]{jobs: make(chan job[Item], capacity)}
 	s.running.Go(func() {
 		for first := range s.jobs {
+			runtime.Gosched() // the first was often woken with others, which would just miss this batch
 			batch, items := []job[Item]{first}, []Item{first.item}
 			for range len(s.jobs) {
 				next := <-s.jobs
