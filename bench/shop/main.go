@@ -37,7 +37,7 @@ func measure(ctx context.Context) (err error) {
 	only := flag.String("only", "", "run only the contenders whose names contain this, to profile one")
 	repeats := flag.Int("repeats", 5, "runs of each contender")
 	duration := flag.Duration("duration", 2*time.Second, "length of a run, after a quarter as much to warm up")
-	pool := flag.Int("pool", 32, "database connections of each rival instance")
+	pool := flag.Int("pool", 0, "database connections of each rival instance, in place of those that suit the row")
 	binary := flag.String("seckill", "", "the seckill command; it is built unless this is given")
 	flag.Parse()
 	picked, err := regexp.Compile("(?i)" + *pick)

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"math/rand/v2"
 	"net/url"
 	"time"
 
@@ -64,10 +63,8 @@ func (r rival) seller(chosen design) (func(order) error, error) {
 		return r.sellFromCache(cache), nil
 	case redsyncLock:
 		locks := redsync.New(goredis.NewPool(cache))
-		// Waiters poll. Sooner than this, they take the processor from the holder; later, the lock stands idle.
-		retry := redsync.WithRetryDelayFunc(func(int) time.Duration { return 50*time.Millisecond + rand.N(200*time.Millisecond) })
 		return func(o order) error {
-			mutex := locks.NewMutex("product/"+o.ProductID, redsync.WithTries(1<<20), retry)
+			mutex := locks.NewMutex("product/"+o.ProductID, redsync.WithTries(1<<20)) // waiters poll, every 50 to 250 ms
 			return r.sellUnderLock(o, mutex.Lock, func() error { _, err := mutex.Unlock(); return err })
 		}, nil
 	case zooKeeperLock:

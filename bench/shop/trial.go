@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"errors"
@@ -140,7 +141,7 @@ func (t *trial) startRivals(ctx context.Context) ([]string, error) {
 	var addresses []string
 	for range t.instances {
 		process, err := sandbox.Start(sandbox.Command{
-			Path: self, Args: []string{rivalCommand, string(t.rival), t.dbURL, t.lockURL, strconv.Itoa(t.rivalPool)},
+			Path: self, Args: []string{rivalCommand, string(t.rival), t.dbURL, t.lockURL, strconv.Itoa(cmp.Or(t.rivalPool, t.bestPool()))},
 			Env: append(os.Environ(), "SECKILL_SECRET="+t.secret), Pipes: true,
 		})
 		if err != nil {
