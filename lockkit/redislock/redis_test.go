@@ -3,6 +3,7 @@ package redislock_test
 import (
 	"context"
 	"errors"
+	"flag"
 	"runtime"
 	"slices"
 	"strconv"
@@ -180,8 +181,11 @@ func TestAFullServerThatDoesNotEvictKeepsLocking(t *testing.T) {
 	must(t, held.Unlock(t.Context()))
 }
 
+// A million take minutes under the race detector, so CI runs that many without it.
+var manyNames = flag.Int64("names", 100_000, "how many TestManyNamesLeaveNeitherProcessNorServerLarger locks")
+
 // It is not parallel, since it measures the heap.
-func TestAMillionNamesLeaveNeitherProcessNorServerLarger(t *testing.T) {
+func TestManyNamesLeaveNeitherProcessNorServerLarger(t *testing.T) {
 	_, client := privateRedis(t)
 	locker := open(t, redislock.New(client))
 	var next atomic.Int64
@@ -207,7 +211,7 @@ func TestAMillionNamesLeaveNeitherProcessNorServerLarger(t *testing.T) {
 		return int64(memory.HeapAlloc), server
 	}
 	heapBefore, serverBefore := sizesAfter(10_000)
-	heap, server := sizesAfter(1_010_000)
+	heap, server := sizesAfter(10_000 + *manyNames)
 	if keys := client.Keys(t.Context(), "*").Val(); !slices.Equal(keys, []string{"lockkit:state"}) || client.HLen(t.Context(), keys[0]).Val() != 1 {
 		t.Errorf("%d keys are left, or the state has grown", len(keys))
 	}
