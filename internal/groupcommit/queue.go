@@ -87,7 +87,7 @@ func (q *queue[Request, Answer]) admit(key string, c *call[Request, Answer]) {
 	}
 	q.arrivals++
 	c.arrival = q.arrivals
-	q.join(lane{key: key, locking: q.hints.wrote(key).Load()}, c)
+	q.join(lane{key: key, locking: q.hints.wrote(key)}, c)
 }
 
 // join adds a call to its lane's open group, or starts one.

@@ -65,7 +65,7 @@ func (e *Engine[Request, Answer, S]) readDecideCommit(a *attempt[Request, Answer
 	for i, c := range a.group.calls {
 		a.outcomes[i].answer, a.outcomes[i].err = a.sheet.Decide(c.request)
 	}
-	e.queue.hints.wrote(a.group.key).Store(a.sheet.Changed())
+	e.queue.hints.set(a.group.key, a.sheet.Changed())
 
 	// While an earlier commit is in doubt, even a refusal has to pass the fence:
 	// only that shows that the earlier commit is not still on its way.
