@@ -54,12 +54,16 @@ var ledgerEquations = []equation{
 		LEFT JOIN entries credit ON credit.account_id = t.to_id AND credit.transfer_id = t.id
 		WHERE COALESCE(credit.amount, 0) <> CASE t.status WHEN 'completed' THEN t.amount ELSE 0 END
 			OR COALESCE(debit.amount, 0) <> -COALESCE(credit.amount, 0)`},
-	{RuleLedger, "the entry of account %q for transfer %s has no such account or transfer", `
+	// If each transfer has its two entries, a count shows whether there are others, and spares the search.
+	{RuleLedger, "the entry of account %q for transfer %s is part of no transfer", `
 		SELECT e.account_id, e.transfer_id
 		FROM entries e
-		LEFT JOIN accounts a ON a.id = e.account_id
 		LEFT JOIN transfers t ON t.id = e.transfer_id
-		WHERE a.id IS NULL OR t.id IS NULL OR e.account_id NOT IN (t.from_id, t.to_id)`},
+		WHERE (SELECT COUNT(*) FROM entries) <> 2 * (SELECT COUNT(*) FROM transfers WHERE status = 'completed' AND amount <> 0)
+			AND (t.id IS NULL OR e.account_id NOT IN (t.from_id, t.to_id))`},
+	{RuleLedger, "there are entries for account %q, which does not exist", `
+		SELECT e.account_id FROM (SELECT DISTINCT account_id FROM entries) e
+		LEFT JOIN accounts a ON a.id = e.account_id WHERE a.id IS NULL`},
 	{RuleKey, "key %q of caller %q made %s transfers", `
 		SELECT idempotency_key, caller, COUNT(*) FROM transfers GROUP BY caller, idempotency_key HAVING COUNT(*) > 1`},
 }

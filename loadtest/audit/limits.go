@@ -4,11 +4,12 @@ import "context"
 
 // holdingsQuery lists what each buyer took and gave back, in the order of the
 // product's versions. A buyer with one order that is within its limit cannot have
-// broken the rule, and leaving them out spares the sort nearly all its rows.
+// broken the rule, and leaving them out spares the sort nearly all its rows. The LEFT
+// keeps MariaDB from starting at the orders and counting each buyer's afresh.
 const holdingsQuery = `
 	SELECT o.product_id, o.buyer_id, o.placed_version, o.quantity, o.buyer_limit, o.seckill, o.id
 	FROM (SELECT buyer_id, product_id FROM orders GROUP BY buyer_id, product_id HAVING COUNT(*) > 1) repeated
-	JOIN orders o ON o.buyer_id = repeated.buyer_id AND o.product_id = repeated.product_id
+	LEFT JOIN orders o ON o.buyer_id = repeated.buyer_id AND o.product_id = repeated.product_id
 	UNION
 	SELECT product_id, buyer_id, placed_version, quantity, buyer_limit, seckill, id
 	FROM orders WHERE buyer_limit > 0 AND quantity > buyer_limit
