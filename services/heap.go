@@ -1,7 +1,17 @@
 package services
 
-// HeapFloor returns memory that is never touched, and so never resident. While it is kept
-// alive, the collector waits for at least as much garbage between runs. A
-// service's live heap is so small that it would otherwise run dozens of times a
-// second, and raising GOGC instead would multiply the heap when it is large.
-func HeapFloor() []byte { return make([]byte, 24<<20) }
+import (
+	"os"
+
+	"github.com/bytedance/gopkg/util/gctuner"
+)
+
+// PaceCollector lets this process's heap grow to 96 MB between collections, and beyond that by only a little
+// each time. Go's default would collect a service's small heap dozens of times a second, and let
+// the large one that thousands of connections make double. Call it once. GOGC overrides it.
+func PaceCollector() {
+	if os.Getenv("GOGC") == "" {
+		gctuner.SetMinGCPercent(15)
+		gctuner.Tuning(96 << 20)
+	}
+}

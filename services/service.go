@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 	"net"
-	"runtime"
 	"slices"
 	"strings"
 	"sync"
@@ -39,7 +38,6 @@ func Run(ctx context.Context, config Config) error {
 	if err := config.check(); err != nil {
 		return err
 	}
-	defer runtime.KeepAlive(HeapFloor())
 	s := &service{Config: config, metrics: newMetrics()}
 	s.router = newRouter(config, s.metrics)
 	defer s.close()

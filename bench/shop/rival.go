@@ -7,7 +7,6 @@ import (
 	"net"
 	"net/http"
 	"os"
-	"runtime"
 	"strconv"
 	"strings"
 	"time"
@@ -45,7 +44,7 @@ type rival struct {
 
 // serveRival takes a design, the URLs of the database and the lock store and a number of connections, and prints its address.
 func serveRival(ctx context.Context) (err error) {
-	defer runtime.KeepAlive(services.HeapFloor())
+	services.PaceCollector()
 	chosen := design(os.Args[2])
 	r := rival{dbURL: os.Args[3], lockURL: os.Args[4]}
 	if r.signer, err = token.NewSigner([]byte(os.Getenv("SECKILL_SECRET"))); err != nil {

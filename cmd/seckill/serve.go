@@ -52,5 +52,6 @@ func (c *serveCommand) Run(ctx context.Context) error {
 	if c.Supervised {
 		ctx, config.Checkpoint = supervise.Attach(ctx, os.Stdin, os.Stdout)
 	}
+	services.PaceCollector()
 	return services.Run(ctx, config)
 }
