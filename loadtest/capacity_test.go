@@ -83,7 +83,7 @@ func sell(b *testing.B, f *fleet.Fleet, sale loadtest.Sale) (*loadtest.Result, p
 func BenchmarkOverload(b *testing.B) {
 	for _, group := range []string{"1000", "2"} {
 		b.Run("max-group="+group, func(b *testing.B) {
-			f := startFleet(b, sandboxtest.MySQL(b), 2, "--max-group="+group)
+			f := startFleet(b, sandboxtest.MySQL(b), 3, "--max-group="+group)
 			for b.Loop() {
 				warm, _ := sell(b, f, loadtest.Sale{Buyers: 1000, Connections: 256})
 				calm, _ := sell(b, f, loadtest.Sale{Buyers: int(3 * warm.Committed.PerSecond), Connections: 256})
