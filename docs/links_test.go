@@ -42,7 +42,8 @@ func TestEveryLinkLeadsSomewhereAndEveryPageIsLinked(t *testing.T) {
 				target = filepath.Join(filepath.Dir(page), match[1])
 				linked[target] = true
 			}
-			if found, err := prose(target); err != nil || anchor != "" && !slices.Contains(anchors(found), anchor) {
+			found, _ := prose(target) // a folder has none
+			if _, err := os.Stat(target); err != nil || anchor != "" && !slices.Contains(anchors(found), anchor) {
 				t.Errorf("%s: %s leads nowhere: %v", page, match[0], err)
 			}
 		}

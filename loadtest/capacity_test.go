@@ -34,10 +34,10 @@ func must[T any](value T, err error) func(*testing.B) T {
 	}
 }
 
-func startFleet(b *testing.B, databaseURL string, orders int, flags ...string) *fleet.Fleet {
+func startFleet(b *testing.B, databaseURL string, flags ...string) *fleet.Fleet {
 	f := must(fleet.Start(b.Context(), fleet.Config{
 		Binary: sandboxtest.Binary(b), Database: databaseURL, Lock: fmt.Sprint(sandboxtest.Redis(b), "?namespace=", time.Now().UnixNano()),
-		Orders: orders, Inventories: 1, Flags: flags,
+		Orders: 3, Inventories: 1, Flags: flags,
 	}))(b)
 	b.Cleanup(func() { _ = f.Close() })
 	return f
@@ -83,7 +83,7 @@ func sell(b *testing.B, f *fleet.Fleet, sale loadtest.Sale) (*loadtest.Result, p
 func BenchmarkOverload(b *testing.B) {
 	for _, group := range []string{"1000", "2"} {
 		b.Run("max-group="+group, func(b *testing.B) {
-			f := startFleet(b, sandboxtest.MySQL(b), 3, "--max-group="+group)
+			f := startFleet(b, sandboxtest.MySQL(b), "--max-group="+group)
 			for b.Loop() {
 				warm, _ := sell(b, f, loadtest.Sale{Buyers: 1000, Connections: 256})
 				calm, _ := sell(b, f, loadtest.Sale{Buyers: int(3 * warm.Committed.PerSecond), Connections: 256})
@@ -103,7 +103,7 @@ func BenchmarkOverload(b *testing.B) {
 }
 
 func BenchmarkTenThousandConnections(b *testing.B) {
-	f := startFleet(b, sandboxtest.MySQL(b), 3)
+	f := startFleet(b, sandboxtest.MySQL(b))
 	for b.Loop() {
 		// Frozen instances answer nobody, so every one of the first buyers has to open a connection.
 		for _, instance := range f.Orders[1:] {
@@ -176,7 +176,7 @@ func BenchmarkMillionOrders(b *testing.B) {
 	b.Run("buy", func(b *testing.B) {
 		empty := must(sandbox.NewScratchSchema(b.Context(), server.URL))(b)
 		b.Cleanup(func() { _ = empty.Drop(b.Context()) })
-		fleets := []*fleet.Fleet{startFleet(b, empty.URL, 3), startFleet(b, full.URL, 3)}
+		fleets := []*fleet.Fleet{startFleet(b, empty.URL), startFleet(b, full.URL)}
 		for b.Loop() {
 			var rates [2][]float64
 			for range 5 {
