@@ -6,9 +6,9 @@ import (
 	"io"
 	"sync/atomic"
 	"testing"
-	"testing/synctest"
 	"time"
 
+	"github.com/seckill/seckill/internal/bubble"
 	"github.com/seckill/seckill/internal/supervise"
 )
 
@@ -49,7 +49,7 @@ func (s *service) moves() bool {
 }
 
 func TestChildWaitsAtTheArmedCheckpointUntilReleased(t *testing.T) {
-	synctest.Test(t, func(t *testing.T) {
+	bubble.Test(t, func(t *testing.T) {
 		s := startService(t)
 		for checkpoint, unwritten := range map[string]int64{supervise.AfterRead: 1, supervise.InTransaction: 0} {
 			if err := s.Catch(t.Context(), checkpoint); err != nil {
@@ -70,7 +70,7 @@ func TestChildWaitsAtTheArmedCheckpointUntilReleased(t *testing.T) {
 }
 
 func TestAbandonedTrapLeavesTheChildRunning(t *testing.T) {
-	synctest.Test(t, func(t *testing.T) {
+	bubble.Test(t, func(t *testing.T) {
 		s := startService(t)
 		for range 100 { // the deadline ties with the child's arrival
 			ctx, cancel := context.WithTimeout(t.Context(), time.Millisecond)
@@ -91,7 +91,7 @@ func TestAbandonedTrapLeavesTheChildRunning(t *testing.T) {
 }
 
 func TestOrphanLeavesItsCheckpointAndEnds(t *testing.T) {
-	synctest.Test(t, func(t *testing.T) {
+	bubble.Test(t, func(t *testing.T) {
 		s := startService(t)
 		if err := s.Catch(t.Context(), supervise.InTransaction); err != nil {
 			t.Fatal(err)

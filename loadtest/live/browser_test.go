@@ -78,27 +78,28 @@ func (p tab) enabled(id string) {
 }
 
 // start fills in the form and sends it, with nothing but keys. Tabbing into a field selects what it holds.
-func (p tab) start(lock, fence, stock, buyers, name string) {
+func (p tab) start(lock, fence, stock, buyers, pace, name string) {
 	p.t.Helper()
 	p.enabled("start")
 	p.do(chromedp.Focus("select[name=lock]"))
-	p.keys(lock, kb.Tab, fence, kb.Tab, "2", kb.Tab, stock, kb.Tab, buyers, kb.Tab, kb.Tab, name, kb.Enter)
+	p.keys(lock, kb.Tab, fence, kb.Tab, "2", kb.Tab, stock, kb.Tab, buyers, kb.Tab, pace, kb.Tab, name, kb.Enter)
 }
 
 const (
-	// These choose a lock, and leave or flip the fence.
+	// These choose a lock, leave or flip the fence, and leave or raise the pace.
 	noLock, redisLock = kb.Home, kb.Home + kb.ArrowDown + kb.ArrowDown
 	leave, flip       = "", " "
+	flatOut           = kb.End
 )
 
 func TestAPresenterComparesTwoSalesByKeyboard(t *testing.T) {
 	t.Parallel()
 	presenter := open(t, serve(t, sandboxtest.Binary(t)))
-	presenter.start(noLock, leave, "40", "160", "<img src=x> & fk")
+	presenter.start(noLock, leave, "40", "160", leave, "<img src=x> & fk")
 	presenter.shows("#status", `OVERSOLD by \d+`)
 	presenter.shows("#story", `order-\d read \d+ and wrote \d+`)
 
-	presenter.start(redisLock, flip, "40", "160", "cured")
+	presenter.start(redisLock, flip, "40", "160", leave, "cured")
 	presenter.shows("#runs article:nth-child(2)", `cured: Redis.*fence.*40 sold of 40.*exact.*miniredis`)
 	presenter.do(chromedp.Reload(), chromedp.EmulateViewport(360, 740))
 	presenter.shows("#runs article:first-child", `1\. <img src=x> & fk: No lock.*OVERSOLD`)
@@ -109,11 +110,12 @@ func TestAPresenterComparesTwoSalesByKeyboard(t *testing.T) {
 	presenter.until("document.getElementById('compare').hidden")
 }
 
+// It is not parallel, since its sale takes all the processor that there is.
 func TestTheHolderIsFrozenAndKilledFromThePage(t *testing.T) {
-	t.Parallel()
 	url := serve(t, sandboxtest.Binary(t))
 	presenter := open(t, url)
-	presenter.start(redisLock, flip, "100000", "100000", "") // far longer than this test
+	// Far longer than this test. Flat out, buyers wait for their replies: at a fixed pace they would swamp a slow machine.
+	presenter.start(redisLock, flip, "100000", "100000", flatOut, "")
 	presenter.shows("#holder", `order-\d holds the lock`)
 	if _, reply := call(t, url+"/live/start", `{"lock":"none","instances":1,"stock":1,"buyers":1}`); !strings.Contains(reply, "a sale is running") {
 		t.Errorf("a second sale at once: %s", reply)
