@@ -84,7 +84,7 @@ func TestAttackGoesOnlyWhereItIsTold(t *testing.T) {
 	defer redirector.Close()
 
 	env := []string{"SECKILL_SECRET=" + strings.Repeat("x", 32), "SECKILL_PAYMENT=" + elsewhere.URL}
-	closed := closedPort(t)
+	closed := closedAddress(t)
 	for cause, args := range map[string][]string{
 		"307":                     {redirector.URL},
 		"give the URL":            {},
@@ -103,7 +103,7 @@ func TestAttackGoesOnlyWhereItIsTold(t *testing.T) {
 
 func TestAuditExplainsBadInput(t *testing.T) {
 	t.Parallel()
-	closed := closedPort(t)
+	closed := closedAddress(t)
 	for cause, url := range map[string]string{"typo.db": "sqlite:typo.db", closed: "mysql://me:hunter2@" + closed + "/shop", "must begin with": "shop.db"} {
 		invoke(t, nil, "audit", "--db", url).complains(t, cause)
 	}

@@ -78,20 +78,10 @@ func parseProof(t *testing.T, output string) (proof proofJSON) {
 	return proof
 }
 
-func closedPort(t *testing.T) string {
-	t.Helper()
-	port, err := sandbox.ReservePort()
-	if err != nil {
-		t.Fatal(err)
-	}
-	t.Cleanup(port.Release)
-	return port.Addr
-}
-
 func TestProveByDefault(t *testing.T) {
 	t.Parallel()
 	// What the environment says of a deployment must be ignored, by the instances too.
-	production := []string{"SECKILL_DB=mysql://" + closedPort(t) + "/shop", "SECKILL_SECRET_FILE=/nowhere", "SECKILL_FENCE=true", "SECKILL_MAX_GROUP=0"}
+	production := []string{"SECKILL_DB=mysql://" + closedAddress(t) + "/shop", "SECKILL_SECRET_FILE=/nowhere", "SECKILL_FENCE=true", "SECKILL_MAX_GROUP=0"}
 	prove := invoke(t, production, "prove")
 	output := prove.exits(t, 0)
 	for _, want := range []string{"OVERSOLD by", "OVERDRAWN by", "local", "zookeeper", "fence refusal", "read a stock of", "PROVED"} {
@@ -176,7 +166,7 @@ func TestProveLeavesTheUsersServersAsTheyWere(t *testing.T) {
 
 func TestProveExplainsBadInput(t *testing.T) {
 	t.Parallel()
-	closed := closedPort(t)
+	closed := closedAddress(t)
 	for cause, args := range map[string][]string{
 		"--stock must be above 0":      {"--stock=0"},
 		"buyers must be from 1":        {"--buyers=-3"},
