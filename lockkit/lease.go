@@ -8,9 +8,6 @@ import (
 	"time"
 )
 
-// unlockGrace is how long Unlock still waits for the store once its context has ended.
-const unlockGrace = time.Second
-
 // A Lease is one hold of one name. It is safe for concurrent use.
 type Lease struct {
 	locker   *Locker
@@ -69,14 +66,21 @@ func (l *Lease) Unlock(ctx context.Context) error {
 	holding := l.turn.holder == l
 	l.end(nil)
 	last := holding && !l.turn.passOn(now)
+	watched := last && !l.turn.alarm.Stop()
+	if watched {
+		l.turn.released = make(chan error, 1)
+	}
 	l.locker.mu.Unlock()
 	if !holding {
 		return l.loss()
 	}
 
 	var err error
-	if last {
-		err = l.turn.awaitRelease(ctx)
+	switch {
+	case watched:
+		err = l.turn.awaitRelease(ctx, now)
+	case last:
+		err = l.turn.releaseHere(ctx, now)
 	}
 	l.observer.HoldEnded(l.name, now.Sub(l.granted), errors.Is(err, ErrLost))
 	return err

@@ -34,7 +34,7 @@ type line struct {
 
 	ctx    context.Context // ends when nobody is left to acquire for
 	cancel context.CancelFunc
-	done   chan struct{}
+	done   chan struct{} // nil unless a waiter that deserted it waits for it to retire
 
 	waiting    list.List // of *Lease, in order of arrival
 	lastTicket uint64
@@ -75,13 +75,14 @@ func (l *Locker) lineFor(name string, s *settings, wait bool) *line {
 	if ln := l.shared[key]; sharable && ln != nil {
 		return ln
 	}
-	ln := &line{lineKey: key, locker: l, settings: s, wait: wait, done: make(chan struct{})}
+	ln := &line{lineKey: key, locker: l, settings: s, wait: wait}
 	ln.ctx, ln.cancel = context.WithCancel(context.Background())
 	l.lines[ln] = struct{}{}
 	if sharable {
 		l.shared[key] = ln
 	}
-	l.goroutines.Go(ln.run)
+	l.goroutines.Add(1) // until it retires
+	go ln.acquireTurn(false)
 	return ln
 }
 
@@ -96,6 +97,7 @@ func (ln *line) leave(lease *Lease) bool {
 	deserted := ln.waiting.Len() == 0 && ln.turn == nil
 	if deserted {
 		ln.dismiss(nil)
+		ln.done = make(chan struct{})
 	}
 	ln.locker.mu.Unlock()
 
@@ -126,16 +128,17 @@ func (ln *line) dismiss(refusal error) {
 	ln.cancel()
 }
 
-// run is the line's goroutine: acquire, serve a turn, release, for as long as anyone waits.
-func (ln *line) run() {
-	request := driver.Request{Name: ln.name, Lease: ln.lease, Wait: ln.wait}
+// acquireTurn asks the store until a turn begins or nobody waits. It has a goroutine of its own,
+// so that a caller can give up at once although a request in flight must still be seen through.
+func (ln *line) acquireTurn(again bool) {
+	request := driver.Request{Name: ln.name, Lease: ln.lease, Wait: ln.wait, Again: again}
 	for lostPlaces := 0; ; request.Again = true {
 		claim := ln.locker.driver.Claim(request)
 		grant, err := ln.acquire(claim)
 		switch {
 		case err == nil:
-			lostPlaces = 0
-			ln.serve(claim, grant)
+			ln.beginTurn(claim, grant)
+			return
 		case errors.Is(err, ErrBusy):
 			_ = ln.release(claim) // before answering, lest the caller's next try find this one in its way
 			ln.refuse(ErrBusy)
@@ -186,6 +189,9 @@ func (ln *line) retire() bool {
 	}
 	ln.dismiss(nil)
 	delete(ln.locker.lines, ln)
-	close(ln.done)
+	if ln.done != nil {
+		close(ln.done)
+	}
+	ln.locker.goroutines.Done()
 	return true
 }

@@ -2,7 +2,6 @@ package lockkit
 
 import (
 	"context"
-	"errors"
 	"time"
 
 	"github.com/seckill/seckill/lockkit/driver"
@@ -14,9 +13,10 @@ const turnTime = 50 * time.Millisecond
 // A turn is one grant of the store. It serves, one after another and without
 // asking the store again, goroutines that were waiting when it began.
 //
-// Methods that take no context expect the Locker's mutex to be held.
+// The methods in this file expect the Locker's mutex to be held.
 type turn struct {
-	line *line
+	line  *line
+	claim driver.Claim
 
 	lastTicket uint64    // of the last waiter that it may serve
 	closes     time.Time // when it stops passing the lock on
@@ -27,36 +27,24 @@ type turn struct {
 	lost     *Lease    // the holder at the moment of a loss
 	deadline time.Time // when the hold can no longer be trusted
 
-	ctx        context.Context // ends with the turn
-	cancel     context.CancelFunc
-	released   chan struct{}
-	releaseErr error
+	// Most turns end before a renewal is due, and so never need a goroutine to watch them.
+	alarm     *time.Timer        // starts that goroutine, which then has the duty to release
+	stopWatch context.CancelFunc // nil until it has started
+	released  chan error         // nil unless an Unlock waits for another goroutine's release
 }
 
-// serve runs one turn from grant to release.
-func (ln *line) serve(claim driver.Claim, grant driver.Grant) {
-	t := &turn{
-		line:       ln,
-		nextToken:  grant.Sequence * MaxTurnLimit,
-		tokensLeft: ln.turnLimit,
-		released:   make(chan struct{}),
-	}
-	t.ctx, t.cancel = context.WithCancel(context.Background())
-	dog := newWatchdog(t, claim, grant)
+func (ln *line) beginTurn(claim driver.Claim, grant driver.Grant) {
+	t := &turn{line: ln, claim: claim, nextToken: grant.Sequence * MaxTurnLimit, tokensLeft: ln.turnLimit}
+	dog := newWatchdog(t, grant)
 
 	ln.locker.mu.Lock()
+	defer ln.locker.mu.Unlock()
 	now := time.Now()
 	ln.turn, t.lastTicket, t.closes, t.deadline = t, ln.lastTicket, now.Add(turnTime), dog.deadline()
-	t.passOn(now)
-	ln.locker.mu.Unlock()
-
-	dog.watch()
-	if t.lost != nil {
-		t.lost.observer.HoldEnded(ln.name, time.Since(t.lost.granted), true)
-		ln.settings.logger.Warn("lock lost", "name", ln.name, "token", t.lost.token)
+	t.alarm = time.AfterFunc(dog.wakeTime().Sub(now), dog.run)
+	if !t.passOn(now) {
+		t.soundAlarm()
 	}
-	t.releaseErr = ln.release(claim)
-	close(t.released)
 }
 
 // passOn grants the lock to the next waiter, or else ends the turn and returns false.
@@ -87,25 +75,20 @@ func (t *turn) lose(cause error) {
 		t.lost = t.holder
 		t.holder.end(cause)
 		t.end()
+		t.soundAlarm()
 	}
 }
 
 func (t *turn) end() {
 	t.holder, t.line.turn = nil, nil
-	t.cancel()
+	if t.stopWatch != nil {
+		t.stopWatch()
+	}
 }
 
-// awaitRelease returns what the store said to the release that ends the turn.
-func (t *turn) awaitRelease(ctx context.Context) error {
-	select {
-	case <-t.released:
-		return t.releaseErr
-	case <-ctx.Done():
-	}
-	select {
-	case <-t.released:
-		return t.releaseErr
-	case <-time.After(unlockGrace):
-		return unavailable(errors.New("the release is not confirmed yet"))
+// soundAlarm has the watchdog release a turn that ended without an Unlock.
+func (t *turn) soundAlarm() {
+	if t.alarm.Stop() {
+		t.alarm.Reset(0)
 	}
 }

@@ -14,13 +14,13 @@ const longestRenewalPause = 250 * time.Millisecond
 // A watchdog renews the hold of one turn, and ends the turn if it cannot.
 type watchdog struct {
 	turn     *turn
-	claim    driver.Claim
 	grant    driver.Grant
+	due      time.Time // of the next renewal
 	fixedEnd time.Time // zero unless the lease is fixed
 }
 
-func newWatchdog(t *turn, claim driver.Claim, grant driver.Grant) watchdog {
-	dog := watchdog{turn: t, claim: claim, grant: grant}
+func newWatchdog(t *turn, grant driver.Grant) *watchdog {
+	dog := &watchdog{turn: t, grant: grant, due: grant.Confirmed.Add(grant.Lease / 3)}
 	if t.line.fixed {
 		dog.fixedEnd = trustedUntil(grant.Confirmed, t.line.lease)
 	}
@@ -41,41 +41,55 @@ func (w *watchdog) deadline() time.Time {
 	return deadline
 }
 
-// watch returns when the turn is over.
-func (w *watchdog) watch() {
-	for due := w.grant.Confirmed.Add(w.grant.Lease / 3); ; {
-		// A fixed lease is renewed only if it is longer than the store's session.
-		deadline := w.deadline()
-		if deadline.Equal(w.fixedEnd) || deadline.Before(due) {
-			due = deadline
-		}
-		if !sleep(w.turn.ctx, time.Until(due)) {
-			return
-		}
-		if !time.Now().Before(deadline) {
-			w.expire()
-			return
-		}
-		due = w.renew()
+// wakeTime is when to renew, or else to give up. A fixed lease is renewed only if it is longer than the store's session.
+func (w *watchdog) wakeTime() time.Time {
+	if deadline := w.deadline(); deadline.Equal(w.fixedEnd) || deadline.Before(w.due) {
+		return deadline
 	}
+	return w.due
 }
 
-// renew makes one attempt, and returns when the next is due.
-func (w *watchdog) renew() time.Time {
+// run watches the turn until it is over, and then releases it.
+func (w *watchdog) run() {
+	t, ln := w.turn, w.turn.line
+	ctx, stop := context.WithCancel(context.Background())
+	defer stop()
+	t.locked(func() {
+		if t.stopWatch = stop; t.holder == nil {
+			stop()
+		}
+	})
+	for sleep(ctx, time.Until(w.wakeTime())) {
+		if time.Now().Before(w.deadline()) {
+			w.renew(ctx)
+		} else {
+			w.expire()
+		}
+	}
+	var lost *Lease
+	t.locked(func() { lost = t.lost })
+	if lost != nil {
+		lost.observer.HoldEnded(ln.name, time.Since(lost.granted), true)
+		ln.settings.logger.Warn("lock lost", "name", ln.name, "token", lost.token)
+	}
+	t.finish(ln.release(t.claim))
+}
+
+// renew makes one attempt, and sets when the next is due.
+func (w *watchdog) renew(ctx context.Context) {
 	t, sent := w.turn, time.Now()
 	left := w.deadline().Sub(sent)
 	defer time.AfterFunc(left, w.expire).Stop() // so that no driver can delay news of a loss
 
+	w.due = sent.Add(min(w.grant.Lease/20, longestRenewalPause))
 	// Half of the time left, so that a request that vanishes leaves time for another.
-	switch err := t.line.renew(t.ctx, w.claim, left/2); {
+	switch err := t.line.renew(ctx, t.claim, left/2); {
 	case err == nil:
-		w.grant.Confirmed = sent
+		w.grant.Confirmed, w.due = sent, sent.Add(w.grant.Lease/3)
 		t.locked(func() { t.deadline = w.deadline() })
-		return sent.Add(w.grant.Lease / 3)
 	case errors.Is(err, ErrLost):
 		t.locked(func() { t.lose(ErrLost) })
 	}
-	return sent.Add(min(w.grant.Lease/20, longestRenewalPause))
 }
 
 func (w *watchdog) expire() { w.turn.locked(func() { w.turn.expireIfDue(time.Now()) }) }

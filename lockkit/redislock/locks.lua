@@ -60,8 +60,9 @@ end
 
 local operations = {}
 
--- Returns a sequence, or 0 if the lock is busy.
+-- Returns a sequence, or 0 if the lock is busy. A lock that expired goes to those who wait for it.
 function operations.try(lock, queue, waiters, owner, lease)
+  -- The first write is hand_on's LPOP, which a full server allows; it then lets the script finish.
   local holder = call('GET', lock) or hand_on(lock, queue, waiters) or owner
   if holder ~= owner then
     return 0
@@ -128,11 +129,10 @@ function operations.ping(lock, queue, waiters)
   return 1
 end
 
-local replies = {}
-for i = 1, #ARGV, 3 do
-  local value, extra = operations[ARGV[i]](KEYS[i + 1], KEYS[i + 2], KEYS[i + 3], ARGV[i + 1], ARGV[i + 2])
-  replies[#replies + 1] = value
-  replies[#replies + 1] = extra or 0
+local replies, count, keys, args = {}, 0, KEYS, ARGV
+for i = 1, #args, 3 do
+  local value, extra = operations[args[i]](keys[i + 1], keys[i + 2], keys[i + 3], args[i + 1], args[i + 2])
+  replies[count + 1], replies[count + 2], count = value, extra or 0, count + 2
 end
 if sequence then
   call('HSET', state, 'sequence', digits(sequence))

@@ -42,11 +42,16 @@ func keysOf(name string) keys {
 }
 
 func keysIn(bucket int, name string) keys {
-	prefix := bucketPrefix(bucket)
+	prefix := bucketPrefixes[bucket]
 	return keys{bucket, prefix + "lock:" + name, prefix + "queue:" + name, prefix + "waiters:" + name}
 }
 
-func bucketPrefix(bucket int) string { return "lockkit:{" + strconv.Itoa(bucket) + "}:" }
+var bucketPrefixes = func() (prefixes [buckets]string) {
+	for bucket := range prefixes {
+		prefixes[bucket] = "lockkit:{" + strconv.Itoa(bucket) + "}:"
+	}
+	return prefixes
+}()
 
 // A command is one operation of a batch.
 type command struct {
@@ -78,8 +83,9 @@ func newScriptCall(ctx context.Context, verb, script, stateKey string, commands 
 	for _, c := range commands {
 		args = append(args, &c.keys.lock, &c.keys.queue, &c.keys.waiters)
 	}
-	for _, c := range commands {
-		args = append(args, string(c.op), c.owner, c.number)
+	for i := range commands {
+		c := &commands[i] // a pointer goes into an interface without an allocation
+		args = append(args, (*string)(&c.op), &c.owner, &c.number)
 	}
 	return scriptCall{redis.NewIntSliceCmd(ctx, args...)}
 }

@@ -50,7 +50,7 @@ func newStore(client redis.UniversalClient, config config) *store {
 		return s
 	}
 	for bucket := range buckets {
-		s.addLane(bucketPrefix(bucket) + "state")
+		s.addLane(bucketPrefixes[bucket] + "state")
 	}
 	return s
 }

@@ -35,6 +35,8 @@ type Lane[C, R any] struct {
 	// may be to blame. Each is then sent alone, so that none fails for another's fault.
 	Refused func(error) bool
 
+	spareResults sync.Pool // of empty channels
+
 	senders sync.WaitGroup
 	mu      sync.Mutex
 	wake    chan struct{} // nil until the first sender starts
@@ -68,10 +70,14 @@ func (l *Lane[C, R]) Submit(command C, results chan<- Result[R]) {
 
 // Do waits for a command's reply. If ctx ends first, the command may still run.
 func (l *Lane[C, R]) Do(ctx context.Context, command C) (none R, _ error) {
-	results := make(chan Result[R], 1)
+	results, reused := l.spareResults.Get().(chan Result[R])
+	if !reused {
+		results = make(chan Result[R], 1)
+	}
 	l.Submit(command, results)
 	select {
 	case result := <-results:
+		l.spareResults.Put(results)
 		return result.Reply, result.Err
 	case <-ctx.Done():
 		return none, ctx.Err()
