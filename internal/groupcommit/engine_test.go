@@ -123,6 +123,25 @@ func TestOneRowCannotFillTheQueue(t *testing.T) {
 	r.ends(send(t.Context(), e, "c", "6"), "")
 }
 
+func TestSmallGroupsMakeAShortQueue(t *testing.T) {
+	const room = 256
+	r := newRig(t, sandboxtest.Database(t), room)
+	lock := r.newGate()
+	r.Lock, r.MaxGroup, r.MaxWaiting = lock.lock, 1, 4096
+	e := r.start()
+	ctx, hangUp := context.WithCancel(t.Context())
+	var waits []func() error
+	for i := range room {
+		waits = append(waits, send(ctx, e, "a", fmt.Sprint(i)))
+	}
+	r.await(lock, room)
+	r.ends(send(t.Context(), e, "a", "one too many"), refusal.Busy)
+	hangUp()
+	for _, wait := range waits {
+		r.ends(wait, refusal.Busy)
+	}
+}
+
 func TestAGroupThatCannotBeStoredFailsAlone(t *testing.T) {
 	databasetest.OnEach(t, func(t *testing.T, url string) {
 		r := newRig(t, url, 5)

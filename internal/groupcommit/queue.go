@@ -53,9 +53,9 @@ type group[Request, Answer any] struct {
 
 // queue sorts calls into groups, and gives each call exactly one outcome.
 type queue[Request, Answer any] struct {
-	maxGroup, maxWaiting int
-	start                func(*group[Request, Answer])
-	hints                *hints
+	maxGroup, maxWaiting, maxForRow int
+	start                           func(*group[Request, Answer])
+	hints                           *hints
 
 	mu       sync.Mutex
 	open     map[lane]*group[Request, Answer]
@@ -65,20 +65,24 @@ type queue[Request, Answer any] struct {
 	closed   bool
 }
 
+// maxHolds is how many groups may be ahead of a call. Behind more, it would only wait to be refused.
+const maxHolds = 256
+
 func newQueue[Request, Answer any](maxGroup, maxWaiting int, start func(*group[Request, Answer])) *queue[Request, Answer] {
 	return &queue[Request, Answer]{
 		maxGroup: maxGroup, maxWaiting: maxWaiting, start: start,
-		hints: newHints(),
-		open:  map[lane]*group[Request, Answer]{},
-		byKey: map[string]int{},
+		// One row may not fill the queue, or a stuck lock would shut out every other.
+		maxForRow: min(maxWaiting-maxWaiting/4, maxHolds*maxGroup),
+		hints:     newHints(),
+		open:      map[lane]*group[Request, Answer]{},
+		byKey:     map[string]int{},
 	}
 }
 
 func (q *queue[Request, Answer]) admit(key string, c *call[Request, Answer]) {
 	q.mu.Lock()
 	defer q.mu.Unlock()
-	// One row may not fill the queue, or a stuck lock would shut out every other.
-	full := q.waiting >= q.maxWaiting || q.byKey[key] >= q.maxWaiting-q.maxWaiting/4
+	full := q.waiting >= q.maxWaiting || q.byKey[key] >= q.maxForRow
 	q.waiting++
 	q.byKey[key]++
 	if full || q.closed {
