@@ -3,6 +3,7 @@ package services
 import (
 	"errors"
 	"net/http"
+	"strconv"
 
 	"github.com/seckill/seckill/internal/database"
 	"github.com/seckill/seckill/internal/refusal"
@@ -63,13 +64,18 @@ func statusOf(code refusal.Code) int {
 	}
 }
 
+// temporary says that the same request may succeed later.
+func (p problem) temporary() bool {
+	return p.Status == http.StatusTooManyRequests || p.Status == http.StatusServiceUnavailable
+}
+
 // advise adds the header that tells a client what to do next.
 func (p problem) advise(header http.Header) {
-	switch p.Status {
-	case http.StatusUnauthorized:
+	switch {
+	case p.Status == http.StatusUnauthorized:
 		header.Set("WWW-Authenticate", "Bearer")
-	case http.StatusTooManyRequests, http.StatusServiceUnavailable:
-		header.Set("Retry-After", "1")
+	case p.temporary():
+		header.Set("Retry-After", strconv.Itoa(int(retryAfter.Seconds())))
 	}
 }
 

@@ -41,6 +41,7 @@ type router struct {
 	engine  *gin.Engine
 	gate    *gate
 	queries *queryLimit
+	brake   *brake
 	metrics *metrics
 	log     *slog.Logger
 	// An overload must not be made worse by a log line for each request refused.
@@ -57,7 +58,7 @@ func newRouter(config Config, metrics *metrics) *router {
 
 	r := &router{
 		engine: engine, gate: newGate(config.Signer, config.BuyerRate), queries: newQueryLimit(config.MaxWaiting),
-		metrics: metrics, log: config.Log, overloadLog: rate.Sometimes{Interval: time.Second},
+		brake: newBrake(config.MaxWaiting), metrics: metrics, log: config.Log, overloadLog: rate.Sometimes{Interval: time.Second},
 	}
 	engine.NoRoute(r.serve("unknown", anyone, func(*request) (reply, error) {
 		return reply{}, refusal.New(refusal.NotFound, "the %s service has no such path; /openapi.json lists the paths", config.Name)
@@ -93,6 +94,9 @@ func (r *router) serve(route string, who access, h handler) gin.HandlerFunc {
 		if err != nil {
 			p := problemFor(err, req.id)
 			p.advise(header)
+			if p.temporary() {
+				r.brake.hold(req.ctx(), began)
+			}
 			answer, contentType, outcome = reply{status: p.Status, body: p}, "application/problem+json", string(p.Code)
 		}
 		if answer.replayed {

@@ -26,7 +26,7 @@ type serveCommand struct {
 	OnLockOutage string        `default:"degrade" enum:"degrade,refuse" env:"SECKILL_ON_LOCK_OUTAGE" help:"degrade to local locks and the fence, or refuse with 503."`
 
 	MaxGroup    int           `default:"1000" env:"SECKILL_MAX_GROUP" help:"Requests committed in one hold of a lock; 1 is a lock for each request."`
-	MaxWaiting  int           `default:"4096" env:"SECKILL_MAX_WAITING" help:"Requests that may wait for locks; more get 503 at once."`
+	MaxWaiting  int           `default:"4096" env:"SECKILL_MAX_WAITING" help:"Requests that may wait for locks; more get 503."`
 	BuyerRate   float64       `default:"50" env:"SECKILL_BUYER_RATE" help:"Requests a second for each buyer on this instance; 0 is no limit."`
 	ReportEvery time.Duration `default:"5m" env:"SECKILL_REPORT_EVERY" help:"The period of the sales report."`
 
