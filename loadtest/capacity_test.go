@@ -34,10 +34,10 @@ func must[T any](value T, err error) func(*testing.B) T {
 	}
 }
 
-func startFleet(b *testing.B, databaseURL string, flags ...string) *fleet.Fleet {
+func startFleet(b *testing.B, databaseURL string) *fleet.Fleet {
 	f := must(fleet.Start(b.Context(), fleet.Config{
 		Binary: sandboxtest.Binary(b), Database: databaseURL, Lock: fmt.Sprint(sandboxtest.Redis(b), "?namespace=", time.Now().UnixNano()),
-		Orders: 3, Inventories: 1, Flags: flags,
+		Orders: 3, Inventories: 1,
 	}))(b)
 	b.Cleanup(func() { _ = f.Close() })
 	return f
@@ -70,36 +70,10 @@ func sell(b *testing.B, f *fleet.Fleet, sale loadtest.Sale) (*loadtest.Result, p
 	stop()
 	sampler.Wait()
 	r := must(proof, err)(b).Runs[0]
-	// Impatient buyers who are shed leave stock unsold, by design.
-	if slices.ContainsFunc(r.Violations, func(v audit.Violation) bool { return !sale.Impatient || v.Rule != audit.RuleSettled }) {
+	if len(r.Violations) > 0 {
 		b.Fatal(r.Violations)
 	}
 	return r, peak
-}
-
-// BenchmarkOverload offers three times the peak rate for ten seconds. A generator that shares
-// the shop's cores cannot send three times what the default settings serve, so it is also
-// run against a shop that small groups have slowed to where it can.
-func BenchmarkOverload(b *testing.B) {
-	for _, group := range []string{"1000", "2"} {
-		b.Run("max-group="+group, func(b *testing.B) {
-			f := startFleet(b, sandboxtest.MySQL(b), "--max-group="+group)
-			for b.Loop() {
-				warm, _ := sell(b, f, loadtest.Sale{Buyers: 1000, Connections: 256})
-				calm, _ := sell(b, f, loadtest.Sale{Buyers: int(3 * warm.Committed.PerSecond), Connections: 256})
-				peak := calm.Committed.PerSecond
-				r, most := sell(b, f, loadtest.Sale{Buyers: int(3 * peak * 10), Rate: 3 * peak, Impatient: true})
-				b.ReportMetric(peak, "peak/s")
-				b.ReportMetric(r.AchievedRate/peak, "x-offered")
-				b.ReportMetric(100*r.Committed.PerSecond/peak, "%-kept")
-				b.ReportMetric(r.Committed.P99, "win-p99-ms")
-				b.ReportMetric(float64(r.Failed.Count), "shed")
-				b.ReportMetric(r.Failed.P50, "shed-p50-ms")
-				b.ReportMetric(r.Failed.P99, "shed-p99-ms")
-				b.ReportMetric(most.instanceMB, "MB/instance")
-			}
-		})
-	}
 }
 
 func BenchmarkTenThousandConnections(b *testing.B) {

@@ -54,8 +54,6 @@ type Sale struct {
 	Connections int
 	// Wave is how many paced buyers arrive together. In a Trial it is four for each instance unless it is set.
 	Wave int
-	// Impatient buyers do not retry a request that got no decision.
-	Impatient bool
 	// Seed decides what each buyer does.
 	Seed uint64
 }
@@ -83,14 +81,11 @@ func (s Sale) validate() error {
 
 // load gives the sale a product or an account of its own, and buyers of its own.
 func (s Sale) load(name string) traffic.Load {
-	load := traffic.Load{
+	return traffic.Load{
 		Name: name, Scenario: s.Scenario, Subject: traffic.IDPrefix + randomWord(),
 		Stock: s.Stock, Buyers: s.Buyers, Rate: s.Rate, Connections: s.Connections, Wave: s.Wave, Seed: s.Seed,
+		Patience: patience,
 	}
-	if !s.Impatient {
-		load.Patience = patience
-	}
-	return load
 }
 
 // A Trial is one sale on fresh instances and empty tables.

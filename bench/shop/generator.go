@@ -2,9 +2,10 @@ package main
 
 import (
 	"bufio"
+	"bytes"
 	"context"
+	"errors"
 	"fmt"
-	"io"
 	"net"
 	"net/http"
 	"slices"
@@ -68,10 +69,13 @@ func (t *trial) send(ctx context.Context, addresses []string, load traffic) (sam
 	return compare.NewSample(slices.Concat(latencies...), time.Since(warm)), int(done.Load()), err
 }
 
+var errBusy = errors.New("a request was refused as busy")
+
 type connection struct {
 	net.Conn
 	replies *bufio.Reader
 	buffer  []byte
+	body    bytes.Buffer
 }
 
 func dial(ctx context.Context, address string, deadline time.Time) (*connection, error) {
@@ -102,10 +106,13 @@ func (c *connection) exchange(r request, status int) error {
 		return err
 	}
 	defer reply.Body.Close()
-	if reply.StatusCode != status {
-		body, _ := io.ReadAll(reply.Body) // the status is the failure; the body only explains it
-		return fmt.Errorf("%s %s: %s %s", r.method, r.path, reply.Status, body)
+	c.body.Reset()
+	switch _, err := c.body.ReadFrom(reply.Body); {
+	case err != nil || reply.StatusCode == status:
+		return err
+	case bytes.Contains(c.body.Bytes(), []byte(`"code":"busy"`)):
+		return errBusy
+	default:
+		return fmt.Errorf("%s %s: %s %s", r.method, r.path, reply.Status, &c.body)
 	}
-	_, err = io.Copy(io.Discard, reply.Body)
-	return err
 }

@@ -62,6 +62,9 @@ func measure(ctx context.Context) (err error) {
 			}
 		}
 	}
+	if picked.MatchString(overloadTitle) && strings.Contains("seckill", *only) {
+		return b.reportOverload(ctx, *repeats, os.Stdout)
+	}
 	if !ran {
 		return errors.New("-rows and -only leave nothing to run")
 	}

@@ -35,6 +35,7 @@ type trial struct {
 	db             *database.DB
 	cache          *redis.Client
 	dbURL, lockURL string
+	fleet          *fleet.Fleet // nil for a rival
 	cleanUps       []func() error
 }
 
@@ -115,7 +116,7 @@ func (t *trial) start(ctx context.Context, service fleet.Service, needs ...fleet
 	if t.rival != "" {
 		return t.startRivals(ctx)
 	}
-	config := fleet.Config{Binary: t.binary, Database: t.dbURL, Lock: t.lockURL, Secret: t.secret}
+	config := fleet.Config{Binary: t.binary, Database: t.dbURL, Lock: t.lockURL, Secret: t.secret, Flags: t.flags}
 	counts := map[fleet.Service]*int{fleet.Order: &config.Orders, fleet.Inventory: &config.Inventories, fleet.Payment: &config.Payments}
 	*counts[service] = t.instances
 	for _, needed := range needs {
@@ -126,6 +127,7 @@ func (t *trial) start(ctx context.Context, service fleet.Service, needs ...fleet
 		return nil, err
 	}
 	t.later(running.Close)
+	t.fleet = running
 	var addresses []string
 	for _, instance := range running.All()[:t.instances] {
 		addresses = append(addresses, strings.TrimPrefix(instance.URL, "http://"))
