@@ -52,9 +52,10 @@ func measure(ctx context.Context) (err error) {
 	defer func() { err = errors.Join(err, b.close()) }()
 	fmt.Printf("%s, %s; medians of %d runs of %v\n\n", b.mysql, b.redis, *repeats, *duration)
 
+	wanted := func(contender string) bool { return strings.Contains(contender, *only) }
 	ran := false
 	for _, row := range b.rows() {
-		row.Contenders = slices.DeleteFunc(row.Contenders, func(c compare.Contender) bool { return !strings.Contains(c.Name, *only) })
+		row.Contenders = slices.DeleteFunc(row.Contenders, func(c compare.Contender) bool { return !wanted(c.Name) })
 		if picked.MatchString(row.Title) && len(row.Contenders) > 0 {
 			ran = true
 			if err := row.Report(ctx, *repeats, os.Stdout); err != nil {
@@ -62,7 +63,7 @@ func measure(ctx context.Context) (err error) {
 			}
 		}
 	}
-	if picked.MatchString(overloadTitle) && strings.Contains("seckill", *only) {
+	if picked.MatchString(overloadTitle) && wanted("seckill") {
 		return b.reportOverload(ctx, *repeats, os.Stdout)
 	}
 	if !ran {

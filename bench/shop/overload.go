@@ -82,20 +82,21 @@ func (o *overload) watchMemory(ctx context.Context, f *fleet.Fleet) (stop func()
 
 // reportOverload prints every run: with the defaults, where the processor is the limit, and with small groups, where the lock is.
 func (b *bench) reportOverload(ctx context.Context, repeats int, out io.Writer) error {
-	table := "### " + overloadTitle + "\n\n" +
+	var table strings.Builder
+	table.WriteString("### " + overloadTitle + "\n\n" +
 		"| settings | peak a second | answered, times the peak | committed, of the peak | win p99 ms | refusal p50 ms | refusal p99 ms | MB an instance |\n" +
-		strings.Repeat("| --- ", 8) + "|\n"
+		strings.Repeat("| --- ", 8) + "|\n")
 	for _, flags := range [][]string{nil, {"--max-group=2"}} {
 		for range repeats {
 			var o overload
 			if _, err := b.run(ctx, &o, setup{instances: 3, connections: 256, flags: flags}, ""); err != nil {
 				return fmt.Errorf("%s: %w", overloadTitle, err)
 			}
-			table += fmt.Sprintf("| %s | %.0f | %.1f | %.0f%% | %d | %d | %d | %.0f |\n",
+			fmt.Fprintf(&table, "| %s | %.0f | %.1f | %.0f%% | %d | %d | %d | %.0f |\n",
 				strings.Join(append([]string{"default"}, flags...), " "), o.peak, (o.served.Rate+o.shed.Rate)/o.peak, 100*o.served.Rate/o.peak,
 				o.served.P99.Milliseconds(), o.shed.P50.Milliseconds(), o.shed.P99.Milliseconds(), o.megabytes)
 		}
 	}
-	_, err := io.WriteString(out, table)
+	_, err := io.WriteString(out, table.String())
 	return err
 }
