@@ -24,6 +24,9 @@ const (
 	Inconclusive Verdict = "inconclusive"
 )
 
+// Good reports whether the verdict is the one that was hoped for.
+func (v Verdict) Good() bool { return v == Proved || v == Held }
+
 // A Result is what one sale came to. For transfers, the stock is the account's
 // opening balance, and what is sold is what left the account.
 type Result struct {
@@ -115,3 +118,6 @@ func (r *Result) conclude() {
 		r.Verdict = Held
 	}
 }
+
+// HasTellingRace reports a race that is worth showing. That of a run which is merely expected to break would repeat the control's.
+func (r *Result) HasTellingRace() bool { return r.Race != nil && (r.Control || r.ShouldHold) }

@@ -14,7 +14,8 @@ import (
 
 	"github.com/seckill/seckill/internal/faultproxy"
 	"github.com/seckill/seckill/internal/fleet"
-	"github.com/seckill/seckill/internal/supervise"
+	"github.com/seckill/seckill/internal/groupcommit"
+	"github.com/seckill/seckill/internal/sleep"
 	"github.com/seckill/seckill/loadtest/traffic"
 )
 
@@ -50,7 +51,7 @@ const (
 func (r *run) followSchedule(ctx context.Context) {
 	r.awaitSale(ctx)
 	for _, step := range r.Faults {
-		pause(ctx, leadIn)
+		sleep.For(ctx, leadIn)
 		r.strikeTogether(ctx, step)
 		if !r.awaitSale(ctx) {
 			continue // the audit says whether stock was left unsold
@@ -59,7 +60,7 @@ func (r *run) followSchedule(ctx context.Context) {
 			r.tally.violate("%v after %s, an instance had not returned to its lock store", recoveryTimeout, join(step, " and "))
 		}
 	}
-	pause(ctx, leadIn)
+	sleep.For(ctx, leadIn)
 }
 
 // strikeTogether has a fault at the servers wait until the holder, if one is wanted, has been caught.
@@ -99,9 +100,9 @@ func (r *run) strike(ctx context.Context, fault Fault, begun func()) {
 }
 
 func (r *run) catchHolder(ctx context.Context, fault Fault) (*fleet.Instance, func(), error) {
-	checkpoint := supervise.AfterRead
+	checkpoint := groupcommit.AfterRead
 	if fault == Kill || fault == PauseInTransaction {
-		checkpoint = supervise.InTransaction
+		checkpoint = groupcommit.InTransaction
 	}
 	ctx, cancel := context.WithTimeout(ctx, recoveryTimeout)
 	defer cancel()
@@ -138,7 +139,7 @@ func (r *run) inflict(ctx context.Context, fault Fault, holder *fleet.Instance, 
 func (r *run) kill(ctx context.Context, holder *fleet.Instance) error {
 	r.countFenceRefusals(ctx, holder) // its counters die with it
 	holder.Kill()
-	pause(ctx, time.Second)
+	sleep.For(ctx, time.Second)
 	// Restarts outlive the sale, since the audit and the next trial need what was killed.
 	// A start fails while another fault has the database down; a supervisor would try again.
 	var err error
@@ -152,9 +153,9 @@ func (r *run) freeze(ctx context.Context, holder *fleet.Instance, release func()
 	if err := holder.Freeze(); err != nil {
 		return err
 	}
-	pause(ctx, pastLease) // for replies that were on their way
+	sleep.For(ctx, pastLease) // for replies that were on their way
 	sold := r.tally.wins()
-	pause(ctx, r.Lease)
+	sleep.For(ctx, r.Lease)
 	if othersCanSell && r.Instances > 1 {
 		await(ctx, func() bool { return r.tally.wins() > sold })
 	}
@@ -171,7 +172,7 @@ func (r *run) partition(ctx context.Context, holder *fleet.Instance, release fun
 	if len(proxies) == 0 {
 		return errors.New("the trial was not set up with proxies")
 	}
-	pause(ctx, r.Lease+pastLease)
+	sleep.For(ctx, r.Lease+pastLease)
 	if !await(ctx, func() bool { return !r.Fence || degraded(ctx, holder) }) {
 		return errors.New(holder.Name + " never reported that it had lost the lock store")
 	}
@@ -182,7 +183,7 @@ func (r *run) restartLockStore(ctx context.Context) error {
 	for _, node := range r.store.nodes {
 		node.Kill()
 	}
-	pause(ctx, min(r.Lease, maxOutage))
+	sleep.For(ctx, min(r.Lease, maxOutage))
 	var restarts errgroup.Group
 	for _, node := range r.store.nodes {
 		restarts.Go(func() error { return node.RestartEmpty(r.lifetime) })
@@ -262,19 +263,12 @@ const pollInterval = 100 * time.Millisecond
 
 // await reports whether a condition came true in time.
 func await(ctx context.Context, condition func() bool) bool {
-	for deadline := time.Now().Add(recoveryTimeout); !condition(); pause(ctx, pollInterval) {
+	for deadline := time.Now().Add(recoveryTimeout); !condition(); sleep.For(ctx, pollInterval) {
 		if ctx.Err() != nil || time.Now().After(deadline) {
 			return false
 		}
 	}
 	return true
-}
-
-func pause(ctx context.Context, d time.Duration) {
-	select {
-	case <-time.After(d):
-	case <-ctx.Done():
-	}
 }
 
 func isClosed(c <-chan struct{}) bool {

@@ -14,6 +14,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/seckill/seckill/internal/valid"
 	"github.com/seckill/seckill/loadtest/traffic"
 )
 
@@ -72,10 +73,10 @@ func (s Sale) validate() error {
 	}
 	return cmp.Or(
 		oneOf("scenario", s.Scenario, traffic.Scenarios()),
-		within("stock", s.Stock, 1, MaxStock),
-		within("buyers", s.Buyers, 1, MaxBuyers),
-		within("rate", s.Rate, 0, MaxRate),
-		within("connections", s.Connections, 1, traffic.MaxConnections),
+		valid.Range("stock", s.Stock, 1, MaxStock),
+		valid.Range("buyers", s.Buyers, 1, MaxBuyers),
+		valid.Range("rate", s.Rate, 0, MaxRate),
+		valid.Range("connections", s.Connections, 1, traffic.MaxConnections),
 	)
 }
 
@@ -116,8 +117,8 @@ func (t Trial) Validate() error {
 	t = t.withDefaults()
 	return cmp.Or(
 		t.validate(),
-		within("instances", t.Instances, 1, MaxInstances),
-		within("lease", t.Lease, MinLease, MaxLease),
+		valid.Range("instances", t.Instances, 1, MaxInstances),
+		valid.Range("lease", t.Lease, MinLease, MaxLease),
 		validateLock(t.Lock),
 	)
 }
@@ -132,21 +133,6 @@ func (t Trial) shouldHold() bool {
 	}
 	// Without the fence, a lock is good for as long as its leases hold.
 	return t.Lock == LocalLock || !slices.ContainsFunc(t.Faults.Faults(), Fault.outlastsLease)
-}
-
-func within[T cmp.Ordered](name string, value, least, most T) error {
-	if value >= least && value <= most {
-		return nil
-	}
-	return fmt.Errorf("%s must be from %v to %v, not %v", name, plain(least), plain(most), plain(value))
-}
-
-// plain keeps a large float out of exponent notation.
-func plain[T cmp.Ordered](value T) string {
-	if f, ok := any(value).(float64); ok && f == float64(int64(f)) {
-		return fmt.Sprint(int64(f))
-	}
-	return fmt.Sprint(value)
 }
 
 func oneOf[T ~string](name string, value T, choices []T) error {

@@ -146,15 +146,15 @@ func TestBrokenLockIsViolated(t *testing.T) {
 
 func TestBadTrialIsRefusedWithItsCause(t *testing.T) {
 	for want, trial := range map[string]loadtest.Trial{
-		"stock must be from 1 to 1000000000, not -1": {Lock: "none", Sale: loadtest.Sale{Stock: -1}},
-		"buyers must be":                     {Lock: "none", Sale: loadtest.Sale{Buyers: loadtest.MaxBuyers + 1}},
-		"rate must be from 0 to 1000000, no": {Lock: "none", Sale: loadtest.Sale{Rate: math.NaN()}},
-		"rate must be at least":              {Lock: "none", Sale: loadtest.Sale{Rate: 1e-12}},
-		"instances must be":                  {Lock: "none", Instances: 1000},
-		"lease must be from 1s":              {Lock: "none", Lease: time.Millisecond},
-		`unknown scenario "raffle"`:          {Lock: "none", Sale: loadtest.Sale{Scenario: "raffle"}},
-		`unknown lock "consul"`:              {Lock: "consul"},
-		`unknown scheme "http"`:              {Lock: "http://me:hunter2@127.0.0.1:1"},
+		"stock must be between 1 and 1000000000, not -1": {Lock: "none", Sale: loadtest.Sale{Stock: -1}},
+		"buyers must be":                         {Lock: "none", Sale: loadtest.Sale{Buyers: loadtest.MaxBuyers + 1}},
+		"rate must be between 0 and 1000000, no": {Lock: "none", Sale: loadtest.Sale{Rate: math.NaN()}},
+		"rate must be at least":                  {Lock: "none", Sale: loadtest.Sale{Rate: 1e-12}},
+		"instances must be":                      {Lock: "none", Instances: 1000},
+		"lease must be between 1s":               {Lock: "none", Lease: time.Millisecond},
+		`unknown scenario "raffle"`:              {Lock: "none", Sale: loadtest.Sale{Scenario: "raffle"}},
+		`unknown lock "consul"`:                  {Lock: "consul"},
+		`unknown scheme "http"`:                  {Lock: "http://me:hunter2@127.0.0.1:1"},
 	} {
 		if err := trial.Validate(); err == nil || !strings.Contains(err.Error(), want) || strings.Contains(err.Error(), "hunter2") {
 			t.Errorf("got %v, want %q", err, want)

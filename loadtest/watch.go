@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/seckill/seckill/internal/fleet"
+	"github.com/seckill/seckill/internal/sleep"
 	"github.com/seckill/seckill/loadtest/audit"
 	"github.com/seckill/seckill/loadtest/traffic"
 )
@@ -74,7 +75,7 @@ func (w Watcher) follow(ctx context.Context, t *tally, instances []*fleet.Instan
 		return
 	}
 	for ended := false; !ended; {
-		pause(ctx, pollInterval)
+		sleep.For(ctx, pollInterval)
 		ended = ctx.Err() != nil
 		progress := t.snapshot()
 		if w.Gauges {

@@ -7,6 +7,8 @@ import (
 
 	"golang.org/x/sync/semaphore"
 	"golang.org/x/time/rate"
+
+	"github.com/seckill/seckill/internal/sleep"
 )
 
 const (
@@ -34,8 +36,5 @@ func (b *brake) hold(ctx context.Context, arrived time.Time) {
 		return
 	}
 	defer b.held.Release(1)
-	select {
-	case <-time.After(retryAfter - time.Since(arrived)):
-	case <-ctx.Done():
-	}
+	sleep.Until(ctx, arrived.Add(retryAfter))
 }

@@ -63,7 +63,7 @@ func (c Config) check() error {
 	}
 	return cmp.Or(
 		valid.Text("--instance", c.Instance, valid.MaxIDBytes),
-		valid.Range("--max-group", int64(c.MaxGroup), 1, 10_000),
-		valid.Range("--max-waiting", int64(c.MaxWaiting), 1, 1_000_000),
+		valid.Range("--max-group", c.MaxGroup, 1, 10_000),
+		valid.Range("--max-waiting", c.MaxWaiting, 1, 1_000_000),
 	)
 }

@@ -5,9 +5,9 @@ import (
 
 	"github.com/seckill/seckill/internal/faultproxy"
 	"github.com/seckill/seckill/internal/fleet"
+	"github.com/seckill/seckill/internal/groupcommit"
 	"github.com/seckill/seckill/internal/sandbox"
 	"github.com/seckill/seckill/internal/sandbox/sandboxtest"
-	"github.com/seckill/seckill/internal/supervise"
 )
 
 // pauseJobs keeps the scheduled jobs from springing a trap that is meant for a request.
@@ -119,7 +119,7 @@ func TestAHolderThatStopsPastItsLeaseCannotSellTheSameUnit(t *testing.T) {
 	}
 	s := open(t, setup{database: sandboxtest.MySQL(t), flags: []string{"--lease=2s"}})
 	holder, rival := s.Orders[0], s.Orders[1]
-	for _, checkpoint := range []string{supervise.AfterRead, supervise.InTransaction} {
+	for _, checkpoint := range []string{groupcommit.AfterRead, groupcommit.InTransaction} {
 		for fault, c := range map[string]struct{ strike, recover func() error }{
 			"frozen": {holder.Freeze, holder.Thaw},
 			"killed": {func() error { holder.Kill(); return nil }, func() error { return holder.Restart(t.Context()) }},

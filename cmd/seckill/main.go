@@ -69,3 +69,11 @@ func run(args []string) error {
 	}
 	return command.Run()
 }
+
+// surviveBrokenPipe makes a write to a closed standard output fail, rather than end the process, until restore.
+// signal.Ignore would do that for its children too.
+func surviveBrokenPipe() (restore func()) {
+	brokenPipe := make(chan os.Signal, 1)
+	signal.Notify(brokenPipe, syscall.SIGPIPE)
+	return func() { signal.Stop(brokenPipe) }
+}

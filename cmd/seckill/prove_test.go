@@ -169,7 +169,7 @@ func TestProveExplainsBadInput(t *testing.T) {
 	closed := closedAddress(t)
 	for cause, args := range map[string][]string{
 		"--stock must be above 0":      {"--stock=0"},
-		"buyers must be from 1":        {"--buyers=-3"},
+		"buyers must be between 1":     {"--buyers=-3"},
 		"--instances":                  {"--instances=0"},
 		"at least 2 instances":         {"--instances=1", "--fault=kill"},
 		`unknown fault "flood"`:        {"--fault=flood"},

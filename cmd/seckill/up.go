@@ -5,8 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"os/signal"
-	"syscall"
 
 	"github.com/seckill/seckill/internal/suite"
 	"github.com/seckill/seckill/loadtest/live"
@@ -20,9 +18,7 @@ type upCommand struct {
 
 func (c *upCommand) Run(ctx context.Context) (err error) {
 	// Ctrl-C also ends the tee that this may be piped to, and writing there must not cut the save short.
-	brokenPipe := make(chan os.Signal, 1)
-	signal.Notify(brokenPipe, syscall.SIGPIPE)
-	defer signal.Stop(brokenPipe)
+	defer surviveBrokenPipe()()
 
 	binary, err := os.Executable()
 	if err != nil {

@@ -6,6 +6,8 @@ import (
 	"net"
 	"sync/atomic"
 	"time"
+
+	"github.com/seckill/seckill/internal/sleep"
 )
 
 // A packet is one read, on its way to the other side.
@@ -54,7 +56,7 @@ func (p *Proxy) dial(ctx context.Context) (net.Conn, error) {
 	deadline := time.Now().Add(time.Duration(p.patience.Load()))
 	for {
 		server, err := new(net.Dialer).DialContext(ctx, "tcp", p.target)
-		if err == nil || time.Now().After(deadline) || !sleepUntil(ctx, time.Now().Add(redialPause)) {
+		if err == nil || time.Now().After(deadline) || !sleep.For(ctx, redialPause) {
 			return server, err
 		}
 	}
@@ -87,7 +89,7 @@ func receive(ctx context.Context, from net.Conn, queue chan<- packet, inspect fu
 func (l *link) deliver(ctx context.Context, queue <-chan packet, to net.Conn) {
 	defer l.cut()
 	for next := range queue {
-		if !sleepUntil(ctx, next.due) || !l.proxy.awaitSound(ctx) {
+		if !sleep.Until(ctx, next.due) || !l.proxy.awaitSound(ctx) {
 			return
 		}
 		if next.trap != nil {
@@ -109,16 +111,6 @@ func (p *Proxy) awaitSound(ctx context.Context) bool {
 	if silence := p.currentFaults().silence; silence != nil {
 		select {
 		case <-silence:
-		case <-ctx.Done():
-		}
-	}
-	return ctx.Err() == nil
-}
-
-func sleepUntil(ctx context.Context, due time.Time) bool {
-	if wait := time.Until(due); wait > 0 {
-		select {
-		case <-time.After(wait):
 		case <-ctx.Done():
 		}
 	}

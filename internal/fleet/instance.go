@@ -103,7 +103,7 @@ func (i *Instance) Thaw() error {
 }
 
 // stopGrace is above the longest that a service takes to drain.
-const stopGrace = 30 * time.Second
+const stopGrace = 50 * time.Second
 
 // Stop has the instance drain and end. Closing its input asks for that on every system.
 func (i *Instance) Stop() error {
@@ -122,7 +122,7 @@ func (i *Instance) Stop() error {
 	}
 }
 
-// Catch waits until one of the instances passes a checkpoint of package supervise, and
+// Catch waits until one of the instances passes a checkpoint of package groupcommit, and
 // keeps it there, holding whatever it holds, until release. The others go on.
 func Catch(ctx context.Context, instances []*Instance, checkpoint string) (caught *Instance, release func(), err error) {
 	ctx, found := context.WithCancel(ctx)

@@ -81,8 +81,8 @@ type Hooks struct {
 
 // The checkpoints.
 const (
-	AfterRead     = "after-read"
-	InTransaction = "in-transaction"
+	AfterRead     = "after-read"     // between a read and the write that was decided on it
+	InTransaction = "in-transaction" // before COMMIT
 )
 
 func (h Hooks) checkpoint(name string) {

@@ -172,12 +172,6 @@ func (p *Process) Kill() {
 	p.closePipes()
 }
 
-// Restart kills the child, if it still runs, and starts the same command again.
-func (p *Process) Restart() (*Process, error) {
-	p.Kill()
-	return Start(p.command)
-}
-
 // Freeze suspends the child. Where CanFreeze is false it fails with errors.ErrUnsupported.
 func (p *Process) Freeze() error { return freeze(p.child) }
 
@@ -206,23 +200,4 @@ func (p *Process) explain(err error) error {
 		return fmt.Errorf("%s: %w; its log ends:\n%s", p.command.Name, err, lines)
 	}
 	return fmt.Errorf("%s: %w", p.command.Name, err)
-}
-
-// poll repeats check until it succeeds, ctx ends or startTimeout has passed.
-func poll(ctx context.Context, check func(context.Context) error) error {
-	ctx, cancel := context.WithTimeout(ctx, startTimeout)
-	defer cancel()
-	for {
-		attempt, cancelAttempt := context.WithTimeout(ctx, 2*time.Second)
-		err := check(attempt)
-		cancelAttempt()
-		if err == nil {
-			return nil
-		}
-		select {
-		case <-time.After(pollInterval):
-		case <-ctx.Done():
-			return fmt.Errorf("%w (last attempt: %w)", context.Cause(ctx), err)
-		}
-	}
 }

@@ -4,8 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
-	"net"
 	"os"
 	"path/filepath"
 	"sync"
@@ -177,38 +175,4 @@ func (s *Server) writeData(name, text string) error {
 		return err
 	}
 	return os.WriteFile(filepath.Join(s.dataDir(), name), []byte(text), 0o600)
-}
-
-const temporaryPrefix = "seckill-sandbox-"
-
-// temporaryDir makes a directory named after a reserved port. A process that is
-// killed cannot remove its own, so those whose port is free again go first.
-func temporaryDir(owner *Port) (string, error) {
-	others, _ := filepath.Glob(filepath.Join(os.TempDir(), temporaryPrefix+"*"))
-	for _, dir := range others {
-		var number int
-		if _, err := fmt.Sscanf(filepath.Base(dir), temporaryPrefix+"%d-", &number); err != nil {
-			continue
-		}
-		if port, err := claimPort(number); err == nil {
-			_ = os.RemoveAll(dir)
-			port.Release()
-		}
-	}
-	return os.MkdirTemp("", fmt.Sprintf("%s%d-", temporaryPrefix, owner.Number))
-}
-
-// converse sends a request to a server that hangs up after answering, and returns the answer.
-func converse(ctx context.Context, addr, request string) (string, error) {
-	conn, err := new(net.Dialer).DialContext(ctx, "tcp", addr)
-	if err != nil {
-		return "", err
-	}
-	defer conn.Close()
-	defer context.AfterFunc(ctx, func() { _ = conn.Close() })()
-	if _, err := io.WriteString(conn, request); err != nil {
-		return "", err
-	}
-	answer, err := io.ReadAll(conn)
-	return string(answer), err
 }

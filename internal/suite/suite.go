@@ -149,7 +149,7 @@ func (s *Suite) Serve(ctx context.Context) error {
 	return group.Wait()
 }
 
-// drainTimeout is above the longest that a service takes to answer.
+// drainTimeout is above the longest that a service waits for a lock.
 const drainTimeout = 20 * time.Second
 
 // Close stops the services, saves the data, and stops the servers.

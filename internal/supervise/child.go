@@ -15,12 +15,6 @@ import (
 	"sync/atomic"
 )
 
-// The checkpoints that a service passes while it holds a lock.
-const (
-	AfterRead     = "after-read"     // between a read and the write that was decided on it
-	InTransaction = "in-transaction" // inside the transaction, before COMMIT
-)
-
 // The protocol is one line a message. Traps have ids, so that the late report
 // of an abandoned one is not taken for the report of the next.
 const (

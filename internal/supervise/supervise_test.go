@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/seckill/seckill/internal/bubble"
+	"github.com/seckill/seckill/internal/groupcommit"
 	"github.com/seckill/seckill/internal/supervise"
 )
 
@@ -30,9 +31,9 @@ func startService(t *testing.T) *service {
 		for ctx.Err() == nil {
 			time.Sleep(time.Millisecond)
 			s.reads.Add(1)
-			checkpoint(supervise.AfterRead)
+			checkpoint(groupcommit.AfterRead)
 			s.writes.Add(1)
-			checkpoint(supervise.InTransaction)
+			checkpoint(groupcommit.InTransaction)
 		}
 	}()
 	t.Cleanup(func() {
@@ -51,7 +52,7 @@ func (s *service) moves() bool {
 func TestChildWaitsAtTheArmedCheckpointUntilReleased(t *testing.T) {
 	bubble.Test(t, func(t *testing.T) {
 		s := startService(t)
-		for checkpoint, unwritten := range map[string]int64{supervise.AfterRead: 1, supervise.InTransaction: 0} {
+		for checkpoint, unwritten := range map[string]int64{groupcommit.AfterRead: 1, groupcommit.InTransaction: 0} {
 			if err := s.Catch(t.Context(), checkpoint); err != nil {
 				t.Fatal(err)
 			}
@@ -74,7 +75,7 @@ func TestAbandonedTrapLeavesTheChildRunning(t *testing.T) {
 		s := startService(t)
 		for range 100 { // the deadline ties with the child's arrival
 			ctx, cancel := context.WithTimeout(t.Context(), time.Millisecond)
-			if s.Catch(ctx, supervise.AfterRead) == nil {
+			if s.Catch(ctx, groupcommit.AfterRead) == nil {
 				s.Release()
 			}
 			cancel()
@@ -93,12 +94,12 @@ func TestAbandonedTrapLeavesTheChildRunning(t *testing.T) {
 func TestOrphanLeavesItsCheckpointAndEnds(t *testing.T) {
 	bubble.Test(t, func(t *testing.T) {
 		s := startService(t)
-		if err := s.Catch(t.Context(), supervise.InTransaction); err != nil {
+		if err := s.Catch(t.Context(), groupcommit.InTransaction); err != nil {
 			t.Fatal(err)
 		}
 		_ = s.stdin.Close()
 		s.Wait()
-		if err := s.Catch(t.Context(), supervise.AfterRead); !errors.Is(err, supervise.ErrExited) {
+		if err := s.Catch(t.Context(), groupcommit.AfterRead); !errors.Is(err, supervise.ErrExited) {
 			t.Errorf("Catch = %v, want ErrExited", err)
 		}
 	})

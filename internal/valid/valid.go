@@ -3,6 +3,8 @@
 package valid
 
 import (
+	"cmp"
+	"fmt"
 	"strings"
 	"unicode"
 	"unicode/utf8"
@@ -53,9 +55,17 @@ func Key(value string) error {
 }
 
 // Range checks that least <= value <= most.
-func Range(field string, value, least, most int64) error {
-	if value < least || value > most {
-		return refusal.New(refusal.InvalidRequest, "%s must be between %d and %d, not %d", field, least, most, value)
+func Range[T cmp.Ordered](field string, value, least, most T) error {
+	if value >= least && value <= most { // which NaN is not
+		return nil
 	}
-	return nil
+	return refusal.New(refusal.InvalidRequest, "%s must be between %s and %s, not %s", field, plain(least), plain(most), plain(value))
+}
+
+// plain keeps a large float out of exponent notation.
+func plain[T cmp.Ordered](value T) string {
+	if f, ok := any(value).(float64); ok && f == float64(int64(f)) {
+		return fmt.Sprint(int64(f))
+	}
+	return fmt.Sprint(value)
 }

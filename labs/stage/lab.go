@@ -12,6 +12,8 @@ import (
 	"fmt"
 	"io"
 	"strings"
+
+	"github.com/mitchellh/go-wordwrap"
 )
 
 // A Lab is one lesson: a rule, the mistakes that break it, and the cures that keep it.
@@ -84,13 +86,5 @@ func (l Lab) Run(ctx context.Context, servers *Servers, out io.Writer) error {
 // wrap lays a paragraph out for a terminal, however it was broken in the source.
 func wrap(paragraph string) string {
 	const width = 90
-	lines := []string{""}
-	for word := range strings.FieldsSeq(paragraph) {
-		if last := &lines[len(lines)-1]; len(*last)+len(word) < width {
-			*last = strings.TrimSpace(*last + " " + word)
-		} else {
-			lines = append(lines, word)
-		}
-	}
-	return strings.Join(lines, "\n")
+	return wordwrap.WrapString(strings.Join(strings.Fields(paragraph), " "), width)
 }

@@ -9,6 +9,8 @@ import (
 	"time"
 
 	"golang.org/x/sync/errgroup"
+
+	"github.com/seckill/seckill/internal/sleep"
 )
 
 // Director is the actor who injects faults and inspects the result.
@@ -32,9 +34,7 @@ func (s *Stage) Say(who, format string, args ...any) {
 
 // Sleep lets real time pass.
 func (s *Stage) Sleep(d time.Duration) {
-	select {
-	case <-time.After(d):
-	case <-s.ctx.Done():
+	if !sleep.For(s.ctx, d) {
 		s.Must(context.Cause(s.ctx))
 	}
 }

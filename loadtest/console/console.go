@@ -9,6 +9,8 @@ import (
 	"runtime"
 	"strings"
 
+	"github.com/mitchellh/go-wordwrap"
+
 	"golang.org/x/term"
 
 	"github.com/seckill/seckill/loadtest"
@@ -78,7 +80,7 @@ func (p *Printer) Conclude(proof *loadtest.Proof) {
 	p.servers(proof.Runs)
 	p.counterexample(proof.Runs)
 	verdict, colour := strings.ToUpper(string(proof.Verdict)), red
-	if proof.Verdict == loadtest.Proved || proof.Verdict == loadtest.Held {
+	if proof.Verdict.Good() {
 		colour = green
 	}
 	lines := wrap(verdict+". ", proof.Reason)
@@ -102,7 +104,7 @@ func (p *Printer) servers(runs []*loadtest.Result) {
 func (p *Printer) counterexample(runs []*loadtest.Result) {
 	var shown *loadtest.Result
 	for _, r := range runs {
-		if r.Race != nil && (r.Control || r.ShouldHold) && (shown == nil || !shown.ShouldHold) {
+		if r.HasTellingRace() && (shown == nil || !shown.ShouldHold) {
 			shown = r
 		}
 	}
@@ -140,15 +142,6 @@ func (p *Printer) paragraph(lead, text string) { p.printf("%s\n", wrap(lead, tex
 
 // wrap breaks text into lines that hang from the end of lead.
 func wrap(lead, text string) string {
-	var lines []string
-	line := lead
-	for word := range strings.FieldsSeq(text) {
-		if len(line) > len(lead) {
-			if line += " "; len(line)+len(word) > Width {
-				lines, line = append(lines, strings.TrimRight(line, " ")), strings.Repeat(" ", len(lead))
-			}
-		}
-		line += word
-	}
-	return strings.Join(append(lines, line), "\n")
+	lines := wordwrap.WrapString(strings.Join(strings.Fields(text), " "), uint(Width-len(lead)))
+	return lead + strings.ReplaceAll(lines, "\n", "\n"+strings.Repeat(" ", len(lead)))
 }

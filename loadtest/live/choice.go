@@ -8,6 +8,7 @@ import (
 	"time"
 	"unicode/utf8"
 
+	"github.com/seckill/seckill/internal/valid"
 	"github.com/seckill/seckill/loadtest"
 )
 
@@ -44,13 +45,11 @@ func (c choice) validate() error {
 	if utf8.RuneCountInString(c.Name) > maxName {
 		return fmt.Errorf("the name may have at most %d characters", maxName)
 	}
-	count := func(what string, n, most int64) error {
-		if n < 1 || n > most {
-			return fmt.Errorf("the %s must be from 1 to %d, not %d", what, most, n)
-		}
-		return nil
-	}
-	return cmp.Or(count("instances", int64(c.Instances), maxInstances), count("stock", c.Stock, maxCount), count("buyers", int64(c.Buyers), maxCount))
+	return cmp.Or(
+		valid.Range("the instances", c.Instances, 1, maxInstances),
+		valid.Range("the stock", c.Stock, 1, maxCount),
+		valid.Range("the buyers", c.Buyers, 1, maxCount),
+	)
 }
 
 func (c choice) trial(embedded bool) loadtest.Trial {

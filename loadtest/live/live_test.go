@@ -47,9 +47,9 @@ func TestAWrongCommandIsRefusedWithItsReason(t *testing.T) {
 	url := serve(t, missingBinary(t))
 	for _, c := range []struct{ path, body, reason string }{
 		{"start", `{"lock":"redis://` + strings.TrimPrefix(url, "http://") + `","instances":1,"stock":1,"buyers":1}`, "the lock must be one of"},
-		{"start", `{"lock":"none","instances":9,"stock":1,"buyers":1}`, "instances must be from 1 to 8"},
-		{"start", `{"lock":"none","instances":1,"stock":0,"buyers":1}`, "stock must be from 1"},
-		{"start", `{"lock":"none","instances":1,"stock":1,"buyers":100001}`, "buyers must be from 1"},
+		{"start", `{"lock":"none","instances":9,"stock":1,"buyers":1}`, "instances must be between 1 and 8"},
+		{"start", `{"lock":"none","instances":1,"stock":0,"buyers":1}`, "stock must be between 1"},
+		{"start", `{"lock":"none","instances":1,"stock":1,"buyers":100001}`, "buyers must be between 1"},
 		{"start", `{"lock":"none","name":"` + strings.Repeat("鞋", 61) + `"}`, "at most 60 characters"},
 		{"start", `{"name":"` + strings.Repeat("x", 5000) + `"}`, "too large"},
 		{"start", `{"stock":1.5}`, "stock"},

@@ -69,7 +69,7 @@ type run struct {
 }
 
 func newPage(proof *loadtest.Proof) page {
-	p := page{Proof: proof, Good: proof.Verdict == loadtest.Proved || proof.Verdict == loadtest.Held}
+	p := page{Proof: proof, Good: proof.Verdict.Good()}
 	p.Servers, p.Advice = phrase.Servers(proof.Runs)
 	for _, result := range proof.Runs {
 		i := slices.IndexFunc(p.Scenarios, func(s *scenario) bool { return s.Runs[0].Scenario == result.Scenario })
@@ -110,8 +110,7 @@ func (s *scenario) add(result *loadtest.Result) {
 	s.scales.cover(result)
 	r := &run{Result: result, Title: phrase.Guard(result.Lock, result.Fence), Notes: phrase.Notes(result), scenario: s}
 	r.Outcome, r.Good = phrase.Outcome(result)
-	// The race of a run that is merely expected to break would say again what the control's says.
-	if result.Race != nil && (result.Control || result.ShouldHold) {
+	if result.HasTellingRace() {
 		r.Timeline = newTimeline(result.Race)
 	}
 	s.Runs = append(s.Runs, r)

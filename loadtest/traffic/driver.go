@@ -15,6 +15,8 @@ import (
 	"time"
 
 	vegeta "github.com/tsenart/vegeta/v12/lib"
+
+	"github.com/seckill/seckill/internal/sleep"
 )
 
 // A driver lets buyers, each a goroutine that reads top to bottom, send through one
@@ -141,7 +143,7 @@ func (d *driver) do(ctx context.Context, call Call, instances []string, path, bo
 	}
 	for pause := firstRetry; err == nil; pause = min(2*pause, lastRetry) {
 		c.record(d.exchange(instances, path, vegeta.Target{Method: http.MethodPost, Header: header, Body: []byte(body)}))
-		if !c.worthRetrying() || c.Latency() >= d.patience || !sleep(ctx, pause/2+rand.N(pause/2)) {
+		if !c.worthRetrying() || c.Latency() >= d.patience || !sleep.For(ctx, pause/2+rand.N(pause/2)) {
 			break
 		}
 	}
@@ -172,17 +174,4 @@ func (c *Call) record(result *vegeta.Result) {
 	}
 	c.Replayed = result.Headers.Get("Idempotent-Replayed") == "true"
 	c.InDoubt = c.InDoubt || c.doubtful()
-}
-
-// sleep reports whether it slept to the end.
-func sleep(ctx context.Context, d time.Duration) bool {
-	if d <= 0 {
-		return ctx.Err() == nil
-	}
-	select {
-	case <-time.After(d):
-		return true
-	case <-ctx.Done():
-		return false
-	}
 }

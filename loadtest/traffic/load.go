@@ -9,6 +9,8 @@ import (
 	"time"
 
 	"golang.org/x/sync/semaphore"
+
+	"github.com/seckill/seckill/internal/sleep"
 )
 
 // MaxConnections is the most buyers that are ever waiting at once. A fixed rate
@@ -74,7 +76,7 @@ func (l Load) arrive(ctx context.Context, buyers int, visit func(buyer int)) {
 		quantity := l.quantity(buyer)
 		interval := l.interval(due.Sub(began), min(unclaimed/quantity, int64(buyers-buyer)))
 		leadsWave := buyer%max(l.Wave, 1) == 0 || l.Rate == 0 && time.Until(due) > longestWave
-		if leadsWave && interval > 0 && !sleep(ctx, time.Until(due)) {
+		if leadsWave && interval > 0 && !sleep.Until(ctx, due) {
 			return
 		}
 		share := paced

@@ -8,6 +8,8 @@ import (
 	"math/rand/v2"
 	"sync"
 	"time"
+
+	"github.com/seckill/seckill/internal/sleep"
 )
 
 // Scenario is what the buyers do.
@@ -145,7 +147,7 @@ func (s sale) checkout(ctx context.Context, buyer int) {
 		s.pay(ctx, order, price-1)
 		s.cancel(ctx, order)
 	case 5: // pays as the hold runs out
-		sleep(ctx, checkoutHold-time.Since(order.LastSent))
+		sleep.For(ctx, checkoutHold-time.Since(order.LastSent))
 		s.pay(ctx, order, price)
 	default:
 		s.pay(ctx, order, 2*price) // enough for a second charge to go through and be caught
@@ -196,7 +198,7 @@ const (
 
 // settle waits for every order to be paid or closed. One that never is, is for the audit to report.
 func (s sale) settle(ctx context.Context) error {
-	for deadline := time.Now().Add(settleTimeout); time.Now().Before(deadline); sleep(ctx, settlePoll) {
+	for deadline := time.Now().Add(settleTimeout); time.Now().Before(deadline); sleep.For(ctx, settlePoll) {
 		if open, err := s.shop.hasOpenOrders(ctx, s.Subject); err != nil || !open {
 			return err
 		}

@@ -8,6 +8,7 @@ import (
 
 	clientv3 "go.etcd.io/etcd/client/v3"
 	"go.uber.org/zap"
+	"golang.org/x/sync/semaphore"
 	"google.golang.org/grpc"
 	"google.golang.org/grpc/backoff"
 
@@ -31,7 +32,7 @@ func Dial(config clientv3.Config, options Options) driver.Driver {
 			MinConnectTimeout: requestLimit,
 		}),
 	}, config.DialOptions...)
-	return newStore(&connection{config: &config, guard: newGuard()}, options)
+	return newStore(&connection{config: &config, guard: semaphore.NewWeighted(1)}, options)
 }
 
 func failFast(ctx context.Context, method string, request, reply any, conn *grpc.ClientConn, invoke grpc.UnaryInvoker, options ...grpc.CallOption) error {
@@ -42,7 +43,7 @@ func failFast(ctx context.Context, method string, request, reply any, conn *grpc
 type connection struct {
 	client atomic.Pointer[clientv3.Client]
 	config *clientv3.Config // nil if the client is the caller's
-	guard  guard
+	guard  *semaphore.Weighted
 	closed bool
 }
 
@@ -56,10 +57,10 @@ func (c *connection) open(ctx context.Context) (*clientv3.Client, error) {
 	if client := c.client.Load(); client != nil {
 		return client, nil
 	}
-	if err := c.guard.lock(ctx); err != nil {
+	if err := c.guard.Acquire(ctx, 1); err != nil {
 		return nil, err
 	}
-	defer c.guard.unlock()
+	defer c.guard.Release(1)
 	if c.closed {
 		return nil, errClosed
 	}
@@ -87,8 +88,8 @@ func (c *connection) close() error {
 	if c.config == nil {
 		return nil
 	}
-	_ = c.guard.lock(context.Background()) // cannot fail
-	defer c.guard.unlock()
+	_ = c.guard.Acquire(context.Background(), 1) // cannot fail
+	defer c.guard.Release(1)
 	c.closed = true
 	if client := c.client.Swap(nil); client != nil {
 		return client.Close()

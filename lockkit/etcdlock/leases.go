@@ -6,6 +6,7 @@ import (
 	"time"
 
 	clientv3 "go.etcd.io/etcd/client/v3"
+	"golang.org/x/sync/semaphore"
 )
 
 // A lease is one of etcd's, shared by the claims that began in the first third of
@@ -15,18 +16,18 @@ type lease struct {
 	ttl     time.Duration
 	granted time.Time // when it was asked for
 
-	guard   guard
-	renewed time.Time // when the last answered renewal was sent
+	guard   *semaphore.Weighted // a mutex whose wait a context can end
+	renewed time.Time           // when the last answered renewal was sent
 }
 
 func (l *lease) young() bool { return time.Since(l.granted) < l.ttl/3 }
 
 // keepAlive makes the lease last for its ttl from since. Claims that renew together share a request.
 func (l *lease) keepAlive(ctx context.Context, client *clientv3.Client, since time.Time) error {
-	if err := l.guard.lock(ctx); err != nil {
+	if err := l.guard.Acquire(ctx, 1); err != nil {
 		return err
 	}
-	defer l.guard.unlock()
+	defer l.guard.Release(1)
 	if l.renewed.After(since) {
 		return nil
 	}
@@ -40,18 +41,20 @@ func (l *lease) keepAlive(ctx context.Context, client *clientv3.Client, since ti
 
 // leases are the young ones, which save a new claim a round trip.
 type leases struct {
-	guard     guard
+	guard     *semaphore.Weighted
 	bySeconds map[int64]*lease
 }
 
-func newLeases() leases { return leases{guard: newGuard(), bySeconds: map[int64]*lease{}} }
+func newLeases() leases {
+	return leases{guard: semaphore.NewWeighted(1), bySeconds: map[int64]*lease{}}
+}
 
 // get returns a young lease of at least the wanted length, other than one that is known to be gone.
 func (l leases) get(ctx context.Context, client *clientv3.Client, wanted time.Duration, gone *lease) (*lease, error) {
-	if err := l.guard.lock(ctx); err != nil {
+	if err := l.guard.Acquire(ctx, 1); err != nil {
 		return nil, err
 	}
-	defer l.guard.unlock()
+	defer l.guard.Release(1)
 	seconds := int64((wanted + time.Second - 1) / time.Second)
 	if known := l.bySeconds[seconds]; known != nil && known != gone && known.young() {
 		return known, nil
@@ -62,22 +65,6 @@ func (l leases) get(ctx context.Context, client *clientv3.Client, wanted time.Du
 	if err != nil {
 		return nil, err
 	}
-	l.bySeconds[seconds] = &lease{id: reply.ID, ttl: time.Duration(reply.TTL) * time.Second, granted: sent, guard: newGuard()}
+	l.bySeconds[seconds] = &lease{id: reply.ID, ttl: time.Duration(reply.TTL) * time.Second, granted: sent, guard: semaphore.NewWeighted(1)}
 	return l.bySeconds[seconds], nil
 }
-
-// A guard is a mutex whose wait a context can end, for holding across a request.
-type guard chan struct{}
-
-func newGuard() guard { return make(guard, 1) }
-
-func (g guard) lock(ctx context.Context) error {
-	select {
-	case g <- struct{}{}:
-		return nil
-	case <-ctx.Done():
-		return ctx.Err()
-	}
-}
-
-func (g guard) unlock() { <-g }

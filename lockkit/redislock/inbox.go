@@ -10,6 +10,8 @@ import (
 	"time"
 
 	"github.com/redis/go-redis/v9"
+
+	"github.com/seckill/seckill/internal/sleep"
 )
 
 const (
@@ -68,9 +70,7 @@ func (in *inbox) shut() {
 func (in *inbox) listen() {
 	for ctx := in.store.ctx; ; {
 		in.subscribe(ctx)
-		select {
-		case <-time.After(resubscribePause):
-		case <-ctx.Done():
+		if !sleep.For(ctx, resubscribePause) {
 			return
 		}
 	}

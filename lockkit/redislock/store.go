@@ -9,6 +9,7 @@ import (
 
 	"github.com/redis/go-redis/v9"
 
+	"github.com/seckill/seckill/internal/sleep"
 	"github.com/seckill/seckill/lockkit/internal/batch"
 )
 
@@ -81,9 +82,7 @@ func (s *store) run(stateKey string, commands []command) ([]reply, error) {
 		if !redirected(err) {
 			return nil, err
 		}
-		select {
-		case <-time.After(redirectPause):
-		case <-ctx.Done():
+		if !sleep.For(ctx, redirectPause) {
 			return nil, err
 		}
 	}

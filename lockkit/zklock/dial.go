@@ -17,6 +17,7 @@ import (
 
 	"github.com/go-zookeeper/zk"
 
+	"github.com/seckill/seckill/internal/sleep"
 	"github.com/seckill/seckill/lockkit/driver"
 )
 
@@ -89,10 +90,7 @@ func (t *transport) dial(network, address string, _ time.Duration) (net.Conn, er
 	t.replaceSocket(nil) // zk.Conn forgets to close the one on which it hears of an expiry
 	pause := min(time.Duration(t.attempts/len(t.servers))*20*time.Millisecond, 200*time.Millisecond)
 	t.attempts++
-	select {
-	case <-time.After(pause + rand.N(pause+1)):
-	case <-t.dialing.Done():
-	}
+	sleep.For(t.dialing, pause+rand.N(pause+1))
 
 	// A server that is slow to answer must leave time to try another within the session.
 	limit := min(max(t.config.SessionTimeout/3, time.Second), connectLimit)
