@@ -93,7 +93,7 @@ func (st store) Read(ctx context.Context, groups []groupcommit.Group[change]) ([
 	var earlier []Restock
 	reads := st.db.Reads()
 	shelves := ReadShelves(reads, groups)
-	database.ByPair(reads, &earlier, database.PairQuery{Select: "*", Table: "restocks", First: "caller", Second: "idempotency_key"}, keys.Keys())
+	reads.ByPair(&earlier, database.PairQuery{Select: "*", Table: "restocks", First: "caller", Second: "idempotency_key"}, keys.Keys())
 	if err := reads.Flush(ctx); err != nil {
 		return nil, err
 	}

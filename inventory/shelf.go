@@ -61,7 +61,7 @@ func ReadShelves[Request any](reads *database.Reads, groups []groupcommit.Group[
 		ids[i] = group.Key
 	}
 	var products []Product
-	database.ByID(reads, &products, "products", ids)
+	reads.ByID(&products, "products", ids)
 
 	return sync.OnceValue(func() []*Shelf {
 		byID := make(map[string]*Product, len(products))
@@ -74,7 +74,7 @@ func ReadShelves[Request any](reads *database.Reads, groups []groupcommit.Group[
 			if product := byID[group.Key]; product != nil {
 				shelves[i] = NewShelf(*product)
 			} else {
-				shelves[i] = &Shelf{Product: Product{ID: group.Key}}
+				shelves[i] = &Shelf{ID: group.Key}
 			}
 			shelves[i].readAt, shelves[i].holder = now, group.Holder
 		}

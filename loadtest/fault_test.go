@@ -89,7 +89,7 @@ func TestScheduleFollowsItsSeed(t *testing.T) {
 	rig := newRig(t, "sqlite", loadtest.Redis)
 	distinct := map[string]bool{}
 	for seed := range uint64(100) {
-		trial := loadtest.Trial{Lock: loadtest.Redis, Sale: loadtest.Sale{Seed: seed}}
+		trial := loadtest.Trial{Lock: loadtest.Redis, Seed: seed}
 		schedule := rig.Schedule(loadtest.AllFaults, trial)
 		faults := schedule.Faults()
 		if !reflect.DeepEqual(schedule, rig.Schedule(loadtest.AllFaults, trial)) {
@@ -131,7 +131,7 @@ func TestFrozenHolderOversellsWithoutTheFenceAndNotWithIt(t *testing.T) {
 func TestEmbeddedServersTakeTheOtherFaults(t *testing.T) {
 	t.Parallel()
 	trial := loadtest.Trial{
-		Sale: loadtest.Sale{Stock: 400, Buyers: 500}, Lock: loadtest.Miniredis, Fence: true, Lease: shortLease,
+		Stock: 400, Buyers: 500, Lock: loadtest.Miniredis, Fence: true, Lease: shortLease,
 		Faults: loadtest.Schedule{{loadtest.Partition}, {loadtest.LostReply}, {loadtest.LockRestart}},
 	}
 	mustHold(t, run(t, newRig(t, "sqlite"), trial, loadtest.Watcher{}))
@@ -141,7 +141,7 @@ func TestFaultThatComesAfterTheSaleIsInconclusive(t *testing.T) {
 	t.Parallel()
 	rig := newRig(t, "sqlite")
 	for _, fault := range []loadtest.Fault{loadtest.Kill, loadtest.LockRestart} {
-		trial := loadtest.Trial{Sale: loadtest.Sale{Stock: 1, Buyers: 2}, Lock: loadtest.Miniredis, Fence: true, Instances: 2, Faults: loadtest.Schedule{{fault}}}
+		trial := loadtest.Trial{Stock: 1, Buyers: 2, Lock: loadtest.Miniredis, Fence: true, Instances: 2, Faults: loadtest.Schedule{{fault}}}
 		if r := run(t, rig, trial, loadtest.Watcher{}); r.Verdict != loadtest.Inconclusive {
 			t.Errorf("%s: %s after %+v", fault, r.Verdict, r.Strikes)
 		}

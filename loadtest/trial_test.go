@@ -105,7 +105,7 @@ func TestOtherPrivateLocksHoldThroughLostReplies(t *testing.T) {
 	t.Parallel()
 	for _, lock := range []string{loadtest.Etcd, loadtest.MySQL, loadtest.Redlock} {
 		t.Run(lock, func(t *testing.T) {
-			trial := loadtest.Trial{Sale: loadtest.Sale{Stock: 400, Buyers: 500}, Lock: lock, Fence: true, Instances: 2, Faults: loadtest.Schedule{{loadtest.LostReply}}}
+			trial := loadtest.Trial{Stock: 400, Buyers: 500, Lock: lock, Fence: true, Instances: 2, Faults: loadtest.Schedule{{loadtest.LostReply}}}
 			mustHold(t, run(t, newRig(t, "sqlite", lock), trial, loadtest.Watcher{}))
 		})
 	}
@@ -126,7 +126,7 @@ func TestWatcherSeesTheSaleAndCanKillTheHolder(t *testing.T) {
 			sawKilled, sawSelling = sawKilled || instance.State == fleet.Killed, sawSelling || instance.Sold > 0
 		}
 	}}
-	trial := loadtest.Trial{Sale: loadtest.Sale{Stock: 100, Buyers: 120, Rate: 40}, Lock: loadtest.Miniredis, Fence: true, Lease: 2 * time.Second}
+	trial := loadtest.Trial{Stock: 100, Buyers: 120, Rate: 40, Lock: loadtest.Miniredis, Fence: true, Lease: 2 * time.Second}
 	r := run(t, newRig(t, "sqlite"), trial, watcher)
 	mustHold(t, r)
 	if len(r.Strikes) != 1 || !sawKilled || !sawSelling || last.Committed+last.Refused != 120 {
@@ -137,7 +137,7 @@ func TestWatcherSeesTheSaleAndCanKillTheHolder(t *testing.T) {
 // A shop that is told to skip its lock stands in for a lock that does not work.
 func TestBrokenLockIsViolated(t *testing.T) {
 	t.Parallel()
-	trial := loadtest.Trial{Sale: loadtest.Sale{Stock: 300}, Lock: loadtest.Miniredis, Flags: []string{"--lock=none"}}
+	trial := loadtest.Trial{Stock: 300, Lock: loadtest.Miniredis, Flags: []string{"--lock=none"}}
 	r := run(t, newRig(t, sandboxtest.Database(t)), trial, loadtest.Watcher{})
 	if r.Verdict != loadtest.Violated || r.Oversold == 0 || r.Race == nil || r.Race.First.Order == r.Race.Second.Order {
 		t.Errorf("%s, oversold by %d, race %+v", r.Verdict, r.Oversold, r.Race)

@@ -6,9 +6,9 @@ import (
 	"log/slog"
 	"strings"
 	"testing"
+	"testing/synctest"
 	"time"
 
-	"github.com/seckill/seckill/internal/bubble"
 	"github.com/seckill/seckill/lockkit"
 )
 
@@ -23,7 +23,7 @@ func lifetime(t *testing.T, lease *lockkit.Lease) time.Duration {
 }
 
 func TestLeaseIsRenewedEveryThirdUntilUnlock(t *testing.T) {
-	bubble.Test(t, func(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
 		store := newFake()
 		lease := lock(t, open(t, store), "a")
 		time.Sleep(95 * time.Second)
@@ -35,7 +35,7 @@ func TestLeaseIsRenewedEveryThirdUntilUnlock(t *testing.T) {
 }
 
 func TestLossDeadlineRunsFromWhenTheRequestWasSent(t *testing.T) {
-	bubble.Test(t, func(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
 		calls := 0
 		store := newFake().on("renew", func(context.Context) error {
 			if calls++; calls == 1 {
@@ -54,7 +54,7 @@ func TestLossDeadlineRunsFromWhenTheRequestWasSent(t *testing.T) {
 }
 
 func TestRenewalThatVanishesIsRepeatedInTime(t *testing.T) {
-	bubble.Test(t, func(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
 		lease := lock(t, open(t, newFake().on("renew", first(2, hang))), "a")
 		time.Sleep(time.Hour)
 		is(t, lease.Unlock(t.Context()), nil)
@@ -62,14 +62,14 @@ func TestRenewalThatVanishesIsRepeatedInTime(t *testing.T) {
 }
 
 func TestDroppedLockIsNoticedAtTheNextRenewal(t *testing.T) {
-	bubble.Test(t, func(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
 		locker := open(t, newFake().on("renew", fail(lockkit.ErrLost)))
 		equal(t, "lifetime", lifetime(t, lock(t, locker, "a")), 10*time.Second)
 	})
 }
 
 func TestStaleGrantIsNotHandedOut(t *testing.T) {
-	bubble.Test(t, func(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
 		frozen := func(context.Context) error { time.Sleep(time.Minute); return nil }
 		store := newFake().on("granted", first(1, frozen)).on("renew", first(1, fail(lockkit.ErrLost)))
 		is(t, lock(t, open(t, store), "a").Unlock(t.Context()), nil)
@@ -79,7 +79,7 @@ func TestStaleGrantIsNotHandedOut(t *testing.T) {
 
 func TestFixedLeaseIsRenewedOnlyToOutliveASession(t *testing.T) {
 	for session, renewals := range map[time.Duration]int64{0: 0, time.Minute: 0, 3 * time.Second: 7} {
-		bubble.Test(t, func(t *testing.T) {
+		synctest.Test(t, func(t *testing.T) {
 			store := newFake()
 			store.session = session
 			locker := open(t, store)
@@ -91,7 +91,7 @@ func TestFixedLeaseIsRenewedOnlyToOutliveASession(t *testing.T) {
 }
 
 func TestLockContextBoundsTheWaitButNotTheHold(t *testing.T) {
-	bubble.Test(t, func(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
 		type key struct{}
 		ctx, cancel := context.WithCancel(context.WithValue(t.Context(), key{}, "kept"))
 		store := newFake()
@@ -107,7 +107,7 @@ func TestLockContextBoundsTheWaitButNotTheHold(t *testing.T) {
 }
 
 func TestFailedReleaseIsRepeatedInTheBackground(t *testing.T) {
-	bubble.Test(t, func(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
 		locker := open(t, newFake().on("release", first(20, fail(errBroken))))
 		err := lock(t, locker, "a").Unlock(t.Context())
 		is(t, err, lockkit.ErrUnavailable)
@@ -117,7 +117,7 @@ func TestFailedReleaseIsRepeatedInTheBackground(t *testing.T) {
 }
 
 func TestSilentStoreHoldsUpNeitherUnlockNorClose(t *testing.T) {
-	bubble.Test(t, func(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
 		locker, started := open(t, newFake().on("release", hang)), time.Now()
 		is(t, locker.Do(t.Context(), "a", func(context.Context) error { return nil }), nil)
 		is(t, locker.Close(), nil)
@@ -126,7 +126,7 @@ func TestSilentStoreHoldsUpNeitherUnlockNorClose(t *testing.T) {
 }
 
 func TestDoSeesCancellationAndReportsLoss(t *testing.T) {
-	bubble.Test(t, func(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
 		locker := open(t, newFake().on("renew", fail(lockkit.ErrLost)))
 		ctx, cancel := context.WithTimeout(t.Context(), time.Second)
 		defer cancel()
@@ -150,7 +150,7 @@ func TestDoUnlocksAfterAPanic(t *testing.T) {
 }
 
 func TestReentering(t *testing.T) {
-	bubble.Test(t, func(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
 		type key struct{}
 		locker := open(t, newFake().on("renew", fail(lockkit.ErrLost)))
 		outer := lock(t, locker, "a")
@@ -179,7 +179,7 @@ func TestReentering(t *testing.T) {
 }
 
 func TestLockAllEndsWithAnyOfItsNames(t *testing.T) {
-	bubble.Test(t, func(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
 		locker := open(t, newFake().on("renew", first(1, fail(lockkit.ErrLost))))
 		all, err := locker.LockAll(t.Context(), []string{"b", "a", "b"})
 		is(t, err, nil)

@@ -8,9 +8,9 @@ import (
 	"sync"
 	"sync/atomic"
 	"testing"
+	"testing/synctest"
 	"time"
 
-	"github.com/seckill/seckill/internal/bubble"
 	"github.com/seckill/seckill/lockkit"
 )
 
@@ -102,7 +102,7 @@ func (w *world) useOnce(locker *lockkit.Locker) {
 func TestRandomUseOfAFailingStore(t *testing.T) {
 	for seed := range uint64(200) {
 		t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) {
-			bubble.Test(t, func(t *testing.T) {
+			synctest.Test(t, func(t *testing.T) {
 				w := &world{T: t, store: newFake(), random: rand.New(rand.NewPCG(seed, 0)), latest: map[string]*lockkit.Lease{}}
 				w.store.before = w.misbehave
 				var users sync.WaitGroup

@@ -8,7 +8,6 @@ import (
 	"testing/synctest"
 	"time"
 
-	"github.com/seckill/seckill/internal/bubble"
 	"github.com/seckill/seckill/lockkit"
 	"github.com/seckill/seckill/lockkit/memlock"
 )
@@ -17,7 +16,7 @@ import (
 // letter, and returns the order in which they get the lock. A capital arrives
 // only once the first of them holds it.
 func served(t *testing.T, arrivals string, hold time.Duration, options ...lockkit.Option) (order string, claims int64) {
-	bubble.Test(t, func(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
 		store := newFake()
 		processes := map[rune]*lockkit.Locker{'a': open(t, store, options...), 'b': open(t, store, options...)}
 		blocker := lock(t, open(t, store), "name")
@@ -66,7 +65,7 @@ func TestTurns(t *testing.T) {
 }
 
 func TestEveryRunsEachTickOnceAndAFailedTickAgain(t *testing.T) {
-	bubble.Test(t, func(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
 		store, runs := memlock.New(), map[int]int{}
 		ctx, cancel := context.WithTimeout(t.Context(), 270*time.Second)
 		defer cancel()

@@ -52,7 +52,7 @@ func (s *Service) compare(ctx context.Context, orderIDs []string, until time.Tim
 	}
 	var orders []Order
 	reads := s.db.Reads()
-	database.ByID(reads, &orders, "orders", orderIDs)
+	reads.ByID(&orders, "orders", orderIDs)
 	if err := reads.Flush(ctx); err != nil {
 		return err
 	}

@@ -16,9 +16,8 @@ var noon = time.Date(2030, 1, 1, 12, 0, 0, 0, time.UTC)
 
 func TestTheFirstReasonToRefuseIsGiven(t *testing.T) {
 	// Everything is wrong at first. Putting each thing right reveals the next.
-	product := inventory.Product{Terms: inventory.Terms{
-		Price: valid.MaxMoney, PerBuyerLimit: 2, SaleStartsAt: database.At(noon.Add(time.Microsecond)), SaleEndsAt: database.At(noon),
-	}, Stock: 1}
+	product := inventory.Product{
+		Price: valid.MaxMoney, PerBuyerLimit: 2, SaleStartsAt: database.At(noon.Add(time.Microsecond)), SaleEndsAt: database.At(noon), Stock: 1}
 	purchase := Purchase{Quantity: 2, Seckill: true, arrivedAt: database.At(noon)}
 	for _, test := range []struct {
 		want refusal.Code
@@ -75,7 +74,7 @@ func TestNoSequenceOfRequestsMakesOrLosesStock(t *testing.T) {
 	for seed := range uint64(200) {
 		random := rand.New(rand.NewPCG(seed, 0))
 		s := &sheet{
-			Shelf:  inventory.NewShelf(inventory.Product{ID: "p", Stock: stock, Terms: inventory.Terms{Price: int64(seed % 3), PerBuyerLimit: limit, HoldSeconds: 40}}),
+			Shelf:  inventory.NewShelf(inventory.Product{ID: "p", Stock: stock, Price: int64(seed % 3), PerBuyerLimit: limit, HoldSeconds: 40}),
 			orders: map[string]Order{}, byKey: map[database.Pair]Order{}, holdings: map[database.Pair]holding{},
 		}
 		for n := range 150 {

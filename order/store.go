@@ -31,15 +31,15 @@ func (st store) Read(ctx context.Context, groups []groupcommit.Group[request]) (
 		holdings      []holding
 		keyed, orders []Order
 	)
-	database.ByPair(reads, &holdings, database.PairQuery{
+	reads.ByPair(&holdings, database.PairQuery{
 		Select: "buyer_id, product_id, SUM(quantity) AS units, MAX(id) AS order_id",
 		Table:  "orders", Index: "orders_by_buyer", First: "buyer_id", Second: "product_id",
 		Rest: "AND status IN ('pending', 'paying', 'paid') GROUP BY buyer_id, product_id",
 	}, wanted.holdings.Keys())
-	database.ByPair(reads, &keyed, database.PairQuery{
+	reads.ByPair(&keyed, database.PairQuery{
 		Select: "*", Table: "orders", Index: "orders_by_key", First: "buyer_id", Second: "idempotency_key",
 	}, wanted.byKey.Keys())
-	database.ByID(reads, &orders, "orders", wanted.orders.Keys())
+	reads.ByID(&orders, "orders", wanted.orders.Keys())
 	if err := cmp.Or(err, reads.Flush(ctx)); err != nil {
 		return nil, err
 	}

@@ -28,8 +28,8 @@ func (st store) Read(ctx context.Context, groups []groupcommit.Group[Transfer]) 
 		earlier  []Transfer
 	)
 	reads := st.db.Reads()
-	database.ByID(reads, &accounts, "accounts", ids.Keys())
-	database.ByPair(reads, &earlier, database.PairQuery{
+	reads.ByID(&accounts, "accounts", ids.Keys())
+	reads.ByPair(&earlier, database.PairQuery{
 		Select: "*", Table: "transfers", Index: "transfers_by_key", First: "caller", Second: "idempotency_key",
 	}, keys.Keys())
 	if err := reads.Flush(ctx); err != nil {

@@ -10,9 +10,10 @@ import (
 	"strings"
 	"time"
 
+	"encoding/json/jsontext"
+	"encoding/json/v2"
+
 	"github.com/gin-gonic/gin"
-	"github.com/go-json-experiment/json"
-	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/seckill/seckill/internal/database"
 	"github.com/seckill/seckill/internal/refusal"
@@ -73,7 +74,7 @@ type field[T any] struct {
 	sent, null bool
 }
 
-func optional[T any](r *request, name string, parse parser[T]) (f field[T]) {
+func (r *request) optional[T any](name string, parse parser[T]) (f field[T]) {
 	_ = r.body.load(r.gin) // check reports it
 	r.body.taken = append(r.body.taken, name)
 	raw, sent := r.body.fields[name]
@@ -87,8 +88,8 @@ func optional[T any](r *request, name string, parse parser[T]) (f field[T]) {
 }
 
 // notNull takes a field that may be absent, from a body that may not.
-func notNull[T any](r *request, name string, parse parser[T]) field[T] {
-	f := optional(r, name, parse)
+func (r *request) notNull[T any](name string, parse parser[T]) field[T] {
+	f := r.optional(name, parse)
 	if r.body.fields == nil {
 		r.fail(malformed{http.StatusBadRequest, "this needs a JSON object as its body, with fields such as " + name})
 	} else if f.null {
@@ -97,8 +98,8 @@ func notNull[T any](r *request, name string, parse parser[T]) field[T] {
 	return f
 }
 
-func required[T any](r *request, name string, parse parser[T]) T {
-	f := notNull(r, name, parse)
+func (r *request) required[T any](name string, parse parser[T]) T {
+	f := r.notNull(name, parse)
 	if !f.sent {
 		r.fail(refusal.New(refusal.InvalidRequest, "%s is required", name))
 	}

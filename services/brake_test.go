@@ -5,9 +5,8 @@ import (
 	"maps"
 	"sync"
 	"testing"
+	"testing/synctest"
 	"time"
-
-	"github.com/seckill/seckill/internal/bubble"
 )
 
 func TestOnlyAFloodOfRefusalsIsHeldBackAndOnlySoManyOfThem(t *testing.T) {
@@ -22,7 +21,7 @@ func TestOnlyAFloodOfRefusalsIsHeldBackAndOnlySoManyOfThem(t *testing.T) {
 		"after a wait for locks": {flood, 10 * time.Second, time.Hour, map[time.Duration]int{0: flood}},
 		"clients that hang up":   {flood, 0, time.Millisecond, map[time.Duration]int{0: flood - maxHeld, time.Millisecond: maxHeld}},
 	} {
-		bubble.Test(t, func(t *testing.T) {
+		synctest.Test(t, func(t *testing.T) {
 			b := newBrake(maxHeld)
 			for round := range 2 {
 				ctx, cancel := context.WithTimeout(t.Context(), c.patience)

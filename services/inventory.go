@@ -22,8 +22,8 @@ func (api inventoryAPI) mount(r *router) {
 
 func (api inventoryAPI) create(r *request) (reply, error) {
 	terms := inventory.DefaultTerms()
-	id, stock := required(r, "id", text), required(r, "stock", integer)
-	terms.Name, terms.Price = required(r, "name", text), required(r, "price", integer)
+	id, stock := r.required("id", text), r.required("stock", integer)
+	terms.Name, terms.Price = r.required("name", text), r.required("price", integer)
 	optionalTerms(r)(&terms)
 	if err := r.check(); err != nil {
 		return reply{}, err
@@ -37,7 +37,7 @@ func (api inventoryAPI) create(r *request) (reply, error) {
 }
 
 func (api inventoryAPI) edit(r *request) (reply, error) {
-	name, price, others := notNull(r, "name", text), notNull(r, "price", integer), optionalTerms(r)
+	name, price, others := r.notNull("name", text), r.notNull("price", integer), optionalTerms(r)
 	if err := r.check(); err != nil {
 		return reply{}, err
 	}
@@ -51,8 +51,8 @@ func (api inventoryAPI) edit(r *request) (reply, error) {
 
 // optionalTerms reads the terms that have defaults, and returns a function that applies them.
 func optionalTerms(r *request) func(*inventory.Terms) {
-	limit, hold := optional(r, "per_buyer_limit", integer), optional(r, "hold_seconds", integer)
-	starts, ends := optional(r, "sale_starts_at", instant), optional(r, "sale_ends_at", instant)
+	limit, hold := r.optional("per_buyer_limit", integer), r.optional("hold_seconds", integer)
+	starts, ends := r.optional("sale_starts_at", instant), r.optional("sale_ends_at", instant)
 	return func(terms *inventory.Terms) {
 		defaults := inventory.DefaultTerms()
 		limit.patch(&terms.PerBuyerLimit, defaults.PerBuyerLimit)
@@ -64,7 +64,7 @@ func optionalTerms(r *request) func(*inventory.Terms) {
 
 func (api inventoryAPI) restock(r *request) (reply, error) {
 	restock := inventory.Restock{
-		ProductID: r.pathID(), Quantity: required(r, "quantity", integer), Caller: r.caller.Subject, IdempotencyKey: r.requiredKey(),
+		ProductID: r.pathID(), Quantity: r.required("quantity", integer), Caller: r.caller.Subject, IdempotencyKey: r.requiredKey(),
 	}
 	if err := r.check(); err != nil {
 		return reply{}, err
@@ -82,11 +82,11 @@ func (api inventoryAPI) get(r *request) (reply, error) {
 }
 
 func (api inventoryAPI) list(r *request) (reply, error) {
-	return list(r, viewProduct, api.products.List)
+	return r.list(viewProduct, api.products.List)
 }
 
 func (api inventoryAPI) movements(r *request) (reply, error) {
-	return list(r, viewMovement, func(ctx context.Context, paging database.Paging) (database.Page[inventory.Movement], error) {
+	return r.list(viewMovement, func(ctx context.Context, paging database.Paging) (database.Page[inventory.Movement], error) {
 		return api.products.Movements(ctx, r.pathID(), paging)
 	})
 }

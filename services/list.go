@@ -15,7 +15,7 @@ type listView[View any] struct {
 }
 
 // list answers a request for a page, once the handler has taken its other parameters.
-func list[Item, View any](r *request, view func(Item) View, read func(context.Context, database.Paging) (database.Page[Item], error)) (reply, error) {
+func (r *request) list[Item, View any](view func(Item) View, read func(context.Context, database.Paging) (database.Page[Item], error)) (reply, error) {
 	paging := r.paging()
 	if err := r.check(); err != nil {
 		return reply{}, err

@@ -33,7 +33,7 @@ func (api orderAPI) mount(r *router) {
 }
 
 func (api orderAPI) order(r *request) (reply, error) {
-	return api.place(r, order.Purchase{ProductID: required(r, "product_id", text), Quantity: required(r, "quantity", integer)})
+	return api.place(r, order.Purchase{ProductID: r.required("product_id", text), Quantity: r.required("quantity", integer)})
 }
 
 func (api orderAPI) seckill(r *request) (reply, error) {
@@ -82,7 +82,7 @@ func (api orderAPI) get(r *request) (reply, error) {
 }
 
 func (api orderAPI) confirm(r *request) (reply, error) {
-	reference := required(r, "reference", text)
+	reference := r.required("reference", text)
 	return api.act(func(ctx context.Context, o order.Order, by string) (order.Order, error) {
 		return api.orders.Confirm(ctx, o, by, reference)
 	})(r)
@@ -96,20 +96,20 @@ func (api orderAPI) list(r *request) (reply, error) {
 	if !r.caller.ActsFor(filter.BuyerID) {
 		return reply{}, refusal.New(refusal.Forbidden, "only an admin can give a buyer_id other than their own")
 	}
-	return list(r, viewOrder, func(ctx context.Context, paging database.Paging) (database.Page[order.Order], error) {
+	return r.list(viewOrder, func(ctx context.Context, paging database.Paging) (database.Page[order.Order], error) {
 		return api.orders.List(ctx, filter, paging)
 	})
 }
 
 func (api orderAPI) reports(r *request) (reply, error) {
 	productID, since := r.parameter("product_id"), r.timeParameter("since")
-	return list(r, viewReport, func(ctx context.Context, paging database.Paging) (database.Page[order.SalesReport], error) {
+	return r.list(viewReport, func(ctx context.Context, paging database.Paging) (database.Page[order.SalesReport], error) {
 		return api.orders.SalesReports(ctx, productID, since, paging)
 	})
 }
 
 func (api orderAPI) discrepancies(r *request) (reply, error) {
-	return list(r, viewDiscrepancy, api.orders.Discrepancies)
+	return r.list(viewDiscrepancy, api.orders.Discrepancies)
 }
 
 type orderView struct {

@@ -39,7 +39,7 @@ func FuzzBody(f *testing.F) {
 	}
 	f.Fuzz(func(t *testing.T, body []byte) {
 		r := posted(body, nil)
-		id, n := required(r, "id", text), required(r, "n", integer)
+		id, n := r.required("id", text), r.required("n", integer)
 		if err := r.check(); err != nil {
 			if !blamesTheClient(err) {
 				t.Fatalf("%q would be a 500: %v", body, err)

@@ -46,7 +46,7 @@ func transferred(r *request, move func() (payment.Receipt, error)) (reply, error
 
 func (api paymentAPI) open(r *request) (reply, error) {
 	r.routine = true
-	id, balance := required(r, "id", text), optional(r, "balance", integer)
+	id, balance := r.required("id", text), r.optional("balance", integer)
 	if err := r.check(); err != nil {
 		return reply{}, err
 	}
@@ -55,19 +55,19 @@ func (api paymentAPI) open(r *request) (reply, error) {
 }
 
 func (api paymentAPI) deposit(r *request) (reply, error) {
-	amount, key := required(r, "amount", integer), transferKey(r)
+	amount, key := r.required("amount", integer), transferKey(r)
 	return transferred(r, func() (payment.Receipt, error) { return api.ledger.Deposit(r.ctx(), key, r.pathID(), amount) })
 }
 
 func (api paymentAPI) transfer(r *request) (reply, error) {
-	from, to, amount, key := required(r, "from", text), required(r, "to", text), required(r, "amount", integer), transferKey(r)
+	from, to, amount, key := r.required("from", text), r.required("to", text), r.required("amount", integer), transferKey(r)
 	ownAccount(r, from)
 	return transferred(r, func() (payment.Receipt, error) { return api.ledger.Transfer(r.ctx(), key, from, to, amount) })
 }
 
 func (api paymentAPI) charge(r *request) (reply, error) {
-	orderID, attempt := required(r, "order_id", text), required(r, "attempt", integer)
-	from, amount := required(r, "from", text), required(r, "amount", integer)
+	orderID, attempt := r.required("order_id", text), r.required("attempt", integer)
+	from, amount := r.required("from", text), r.required("amount", integer)
 	return transferred(r, func() (payment.Receipt, error) { return api.ledger.Charge(r.ctx(), orderID, attempt, from, amount) })
 }
 
@@ -86,14 +86,14 @@ func (api paymentAPI) account(r *request) (reply, error) {
 
 func (api paymentAPI) entries(r *request) (reply, error) {
 	id := ownAccount(r, r.pathID())
-	return list(r, viewEntry, func(ctx context.Context, paging database.Paging) (database.Page[payment.Entry], error) {
+	return r.list(viewEntry, func(ctx context.Context, paging database.Paging) (database.Page[payment.Entry], error) {
 		return api.ledger.Entries(ctx, id, paging)
 	})
 }
 
 func (api paymentAPI) charges(r *request) (reply, error) {
 	filter := payment.ChargeFilter{OrderIDs: r.parameters("order_id"), Since: r.timeParameter("since"), Until: r.timeParameter("until")}
-	return list(r, viewTransfer, func(ctx context.Context, paging database.Paging) (database.Page[payment.Transfer], error) {
+	return r.list(viewTransfer, func(ctx context.Context, paging database.Paging) (database.Page[payment.Transfer], error) {
 		return api.ledger.Charges(ctx, filter, paging)
 	})
 }

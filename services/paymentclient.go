@@ -11,7 +11,7 @@ import (
 	"strconv"
 	"time"
 
-	"github.com/go-json-experiment/json"
+	"encoding/json/v2"
 
 	"github.com/seckill/seckill/internal/database"
 	"github.com/seckill/seckill/internal/refusal"
@@ -59,7 +59,7 @@ func (c *paymentClient) Charge(ctx context.Context, o order.Order) (order.Charge
 	if err != nil {
 		return order.Charge{}, err
 	}
-	charge, err := callPayment[transferView](ctx, c, http.MethodPost, "/v1/charges", body)
+	charge, err := c.call[transferView](ctx, http.MethodPost, "/v1/charges", body)
 	if err == nil && charge.Status != payment.Completed && charge.Status != payment.Declined {
 		err = fmt.Errorf("the payment service gave a charge the status %q", charge.Status)
 	}
@@ -67,7 +67,7 @@ func (c *paymentClient) Charge(ctx context.Context, o order.Order) (order.Charge
 }
 
 func (c *paymentClient) Refund(ctx context.Context, o order.Order) (string, error) {
-	refund, err := callPayment[transferView](ctx, c, http.MethodPost, "/v1/charges/"+url.PathEscape(o.ChargeID)+"/refund", nil)
+	refund, err := c.call[transferView](ctx, http.MethodPost, "/v1/charges/"+url.PathEscape(o.ChargeID)+"/refund", nil)
 	return refund.ID, err
 }
 
@@ -98,7 +98,7 @@ func (c *paymentClient) EachCharged(ctx context.Context, since, until time.Time,
 func (c *paymentClient) eachPage(ctx context.Context, query url.Values, visit func([]transferView) error) error {
 	query.Set("limit", strconv.Itoa(database.MaxPageSize))
 	for {
-		page, err := callPayment[listView[transferView]](ctx, c, http.MethodGet, "/v1/charges?"+query.Encode(), nil)
+		page, err := c.call[listView[transferView]](ctx, http.MethodGet, "/v1/charges?"+query.Encode(), nil)
 		if err != nil {
 			return err
 		}
@@ -109,7 +109,7 @@ func (c *paymentClient) eachPage(ctx context.Context, query url.Values, visit fu
 	}
 }
 
-func callPayment[View any](ctx context.Context, c *paymentClient, method, path string, body []byte) (view View, err error) {
+func (c *paymentClient) call[View any](ctx context.Context, method, path string, body []byte) (view View, err error) {
 	signed, err := c.signer.Sign(token.Identity{Subject: "order-service", Role: token.OrderService}, 10*time.Minute)
 	if err != nil {
 		return view, err

@@ -133,8 +133,8 @@ func (r *request) timeParameter(name string) time.Time {
 	if text == "" {
 		return time.Time{}
 	}
-	if at := strings.LastIndexByte(text, ' '); at > len(time.DateOnly) {
-		text = text[:at] + "+" + text[at+1:] // a "+" that was not escaped arrives as a space
+	if clock, offset, ok := strings.CutLast(text, " "); ok && len(clock) > len(time.DateOnly) {
+		text = clock + "+" + offset // a "+" that was not escaped arrives as a space
 	}
 	t, err := parseTime(name, text)
 	r.fail(err)

@@ -8,9 +8,10 @@ import (
 	"strconv"
 	"time"
 
+	"encoding/json/jsontext"
+	"encoding/json/v2"
+
 	"github.com/gin-gonic/gin"
-	"github.com/go-json-experiment/json"
-	"github.com/go-json-experiment/json/jsontext"
 	"github.com/prometheus/client_golang/prometheus/promhttp"
 	"golang.org/x/time/rate"
 

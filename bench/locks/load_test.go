@@ -4,14 +4,14 @@ import (
 	"context"
 	"errors"
 	"testing"
+	"testing/synctest"
 	"time"
 
-	"github.com/seckill/seckill/internal/bubble"
 	"github.com/seckill/seckill/internal/sandbox"
 )
 
 func TestALockThatExcludesNobodyFailsTheRun(t *testing.T) {
-	bubble.Test(t, func(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
 		open := func(context.Context) (func() error, error) { return func() error { return nil }, nil }
 		broken := library{dial: func(context.Context, *sandbox.Server) (client, error) {
 			return client{close: func() {}, mutex: func(string) (lockFunc, error) { return open, nil }}, nil

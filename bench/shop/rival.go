@@ -66,13 +66,13 @@ func serveRival(ctx context.Context) (err error) {
 	case emptyHandler:
 		router.POST("/v1/seckill/:id", func(c *gin.Context) { c.Status(http.StatusConflict) })
 	case selectForUpdate:
-		router.POST("/v1/transfers", handle(r, r.transfer))
+		router.POST("/v1/transfers", r.handle(r.transfer))
 	default:
 		sell, err := r.seller(chosen)
 		if err != nil {
 			return err
 		}
-		router.POST("/v1/seckill/:id", handle(r, func(c *gin.Context, buyer token.Identity) (order, error) {
+		router.POST("/v1/seckill/:id", r.handle(func(c *gin.Context, buyer token.Identity) (order, error) {
 			o := newOrder(c.Param("id"), buyer.Subject)
 			return o, sell(o)
 		}))
@@ -89,7 +89,7 @@ func serveRival(ctx context.Context) (err error) {
 
 var errRefused = errors.New("refused")
 
-func handle[Reply any](r rival, work func(*gin.Context, token.Identity) (Reply, error)) gin.HandlerFunc {
+func (r rival) handle[Reply any](work func(*gin.Context, token.Identity) (Reply, error)) gin.HandlerFunc {
 	return func(c *gin.Context) {
 		caller, err := r.signer.Verify(strings.TrimPrefix(c.GetHeader("Authorization"), "Bearer "))
 		if err != nil {

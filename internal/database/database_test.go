@@ -33,7 +33,7 @@ func accounts(ids ...string) *database.Rows {
 func find(t *testing.T, db *database.DB, ids ...string) (found []account) {
 	t.Helper()
 	reads := db.Reads()
-	database.ByID(reads, &found, "accounts", ids)
+	reads.ByID(&found, "accounts", ids)
 	if err := reads.Flush(t.Context()); err != nil {
 		t.Fatal(err)
 	}
@@ -104,8 +104,8 @@ func TestAFailedQueryIsNotHiddenByThoseBeforeIt(t *testing.T) {
 	databasetest.OnEach(t, func(t *testing.T, url string) {
 		reads := databasetest.Open(t, url).Reads()
 		var found []account
-		database.ByID(reads, &found, "accounts", []string{"shop/sales"})
-		database.ByID(reads, &found, "no_such_table", []string{"x"})
+		reads.ByID(&found, "accounts", []string{"shop/sales"})
+		reads.ByID(&found, "no_such_table", []string{"x"})
 		if err := reads.Flush(t.Context()); err == nil || !strings.Contains(err.Error(), "no_such_table") {
 			t.Errorf("got %v", err)
 		}

@@ -9,7 +9,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/cenkalti/backoff/v5"
+	"github.com/cenkalti/backoff/v7"
 	sqlite "github.com/glebarez/go-sqlite"
 	"github.com/go-sql-driver/mysql"
 )
@@ -69,5 +69,5 @@ func retryWhile(ctx context.Context, worthIt func(error) bool, try func() error)
 		}
 		return struct{}{}, err
 	}, backoff.WithBackOff(backoff.NewConstantBackOff(20*time.Millisecond)), backoff.WithMaxElapsedTime(ioTimeout))
-	return err
+	return backoff.LastError(err)
 }

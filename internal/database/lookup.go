@@ -17,9 +17,9 @@ type Reads struct{ script }
 func (db *DB) Reads() *Reads { return &Reads{script{db: db, session: db.SQL}} }
 
 // ByID adds a query for the rows of a table that have one of the ids.
-func ByID[Row any](reads *Reads, found *[]Row, table string, ids []string) {
+func (reads *Reads) ByID[Row any](found *[]Row, table string, ids []string) {
 	for chunk := range slices.Chunk(distinct(ids), keysPerQuery) {
-		query(reads, found, "SELECT * FROM "+table+" WHERE id IN ("+repeat("?", len(chunk))+")", arguments(chunk))
+		reads.query(found, "SELECT * FROM "+table+" WHERE id IN ("+repeat("?", len(chunk))+")", arguments(chunk))
 	}
 }
 
@@ -35,14 +35,14 @@ type PairQuery struct {
 }
 
 // ByPair adds a query for the rows that have one of the pairs, which must be distinct.
-func ByPair[Row any](reads *Reads, found *[]Row, q PairQuery, pairs []Pair) {
+func (reads *Reads) ByPair[Row any](found *[]Row, q PairQuery, pairs []Pair) {
 	for chunk := range slices.Chunk(pairs, keysPerQuery) {
 		from := q.Table
 		if q.Index != "" {
 			from = reads.db.withIndex(q.Table, q.Index)
 		}
 		condition, values := q.matching(chunk)
-		query(reads, found, "SELECT "+q.Select+" FROM "+from+" WHERE ("+condition+") "+q.Rest, values)
+		reads.query(found, "SELECT "+q.Select+" FROM "+from+" WHERE ("+condition+") "+q.Rest, values)
 	}
 }
 
@@ -61,7 +61,7 @@ func (q PairQuery) matching(pairs []Pair) (condition string, values []any) {
 	return strings.Join(terms, " OR "), values
 }
 
-func query[Row any](reads *Reads, found *[]Row, text string, values []any) {
+func (reads *Reads) query[Row any](found *[]Row, text string, values []any) {
 	reads.pending = append(reads.pending, statement{text, values, func(rows *sql.Rows) error {
 		if !rows.Next() {
 			return nil

@@ -62,8 +62,8 @@ func (st store) Read(ctx context.Context, groups []groupcommit.Group[string]) ([
 		entries  []entry
 	)
 	reads := st.db.Reads()
-	database.ByID(reads, &accounts, "accounts", ids.Keys())
-	database.ByPair(reads, &entries, database.PairQuery{Select: "*", Table: "entries", First: "account_id", Second: "transfer_id"}, pairs)
+	reads.ByID(&accounts, "accounts", ids.Keys())
+	reads.ByPair(&entries, database.PairQuery{Select: "*", Table: "entries", First: "account_id", Second: "transfer_id"}, pairs)
 	err := reads.Flush(ctx)
 	seen := map[string]entry{}
 	for _, e := range entries {

@@ -3,7 +3,6 @@ package groupcommit
 import (
 	"context"
 
-	"github.com/seckill/seckill/internal/database"
 	"github.com/seckill/seckill/internal/refusal"
 	"github.com/seckill/seckill/internal/valid"
 )
@@ -30,7 +29,7 @@ func NewFinder[Row any](config Config, table string, idOf func(Row) string, miss
 		}
 		var rows []Row
 		reads := config.DB.Reads()
-		database.ByID(reads, &rows, table, ids)
+		reads.ByID(&rows, table, ids)
 		err := reads.Flush(context.Background())
 		byID := make(map[string]*Row, len(rows))
 		for i, row := range rows {

@@ -9,7 +9,6 @@ import (
 	"testing/synctest"
 	"time"
 
-	"github.com/seckill/seckill/internal/bubble"
 	"github.com/seckill/seckill/internal/lockguard"
 	"github.com/seckill/seckill/lockkit"
 	"github.com/seckill/seckill/lockkit/driver"
@@ -45,7 +44,7 @@ func newGuard(t *testing.T, fallback *lockkit.Locker) (*lockguard.Guard, silence
 }
 
 func TestAWaiterMovesToTheFallbackWithinASecondAndTheGuardReturnsByItself(t *testing.T) {
-	bubble.Test(t, func(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
 		guard, store := newGuard(t, lockkit.New(memlock.New()))
 		synctest.Wait()
 		store.set(true)
@@ -69,7 +68,7 @@ func TestAWaiterMovesToTheFallbackWithinASecondAndTheGuardReturnsByItself(t *tes
 }
 
 func TestWithoutAFallbackAnOutageFailsTheWait(t *testing.T) {
-	bubble.Test(t, func(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
 		guard, store := newGuard(t, nil)
 		store.set(true)
 		if _, _, err := guard.Lock(t.Context(), "held"); !errors.Is(err, lockkit.ErrUnavailable) || guard.Degraded() || guard.StoreUp() {
@@ -79,7 +78,7 @@ func TestWithoutAFallbackAnOutageFailsTheWait(t *testing.T) {
 }
 
 func TestNeitherABusyLockNorABadNameIsAnOutage(t *testing.T) {
-	bubble.Test(t, func(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
 		guard, _ := newGuard(t, lockkit.New(memlock.New()))
 		for _, name := range []string{"held", strings.Repeat("x", 2000)} {
 			ctx, cancel := context.WithTimeout(t.Context(), time.Minute)

@@ -1,7 +1,7 @@
 package suite
 
 import (
-	"encoding/json"
+	"encoding/json/v2"
 	"net/http"
 	"net/http/httputil"
 	"strings"
@@ -54,7 +54,7 @@ func balance(transport http.RoundTripper, instances ...*fleet.Instance) http.Han
 func writeProblem(w http.ResponseWriter, status int, code refusal.Code, detail string) {
 	w.Header().Set("Content-Type", "application/problem+json")
 	w.WriteHeader(status)
-	_ = json.NewEncoder(w).Encode(map[string]any{ // fails only if the client has gone
+	_ = json.MarshalWrite(w, map[string]any{ // fails only if the client has gone
 		"type": "about:blank", "title": http.StatusText(status), "status": status, "code": code, "detail": detail,
 	})
 }

@@ -6,9 +6,9 @@ import (
 	"io"
 	"sync/atomic"
 	"testing"
+	"testing/synctest"
 	"time"
 
-	"github.com/seckill/seckill/internal/bubble"
 	"github.com/seckill/seckill/internal/groupcommit"
 	"github.com/seckill/seckill/internal/supervise"
 )
@@ -50,7 +50,7 @@ func (s *service) moves() bool {
 }
 
 func TestChildWaitsAtTheArmedCheckpointUntilReleased(t *testing.T) {
-	bubble.Test(t, func(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
 		s := startService(t)
 		for checkpoint, unwritten := range map[string]int64{groupcommit.AfterRead: 1, groupcommit.InTransaction: 0} {
 			if err := s.Catch(t.Context(), checkpoint); err != nil {
@@ -71,7 +71,7 @@ func TestChildWaitsAtTheArmedCheckpointUntilReleased(t *testing.T) {
 }
 
 func TestAbandonedTrapLeavesTheChildRunning(t *testing.T) {
-	bubble.Test(t, func(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
 		s := startService(t)
 		for range 100 { // the deadline ties with the child's arrival
 			ctx, cancel := context.WithTimeout(t.Context(), time.Millisecond)
@@ -92,7 +92,7 @@ func TestAbandonedTrapLeavesTheChildRunning(t *testing.T) {
 }
 
 func TestOrphanLeavesItsCheckpointAndEnds(t *testing.T) {
-	bubble.Test(t, func(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
 		s := startService(t)
 		if err := s.Catch(t.Context(), groupcommit.InTransaction); err != nil {
 			t.Fatal(err)

@@ -6,7 +6,8 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/go-json-experiment/json"
+	"encoding/json/v2"
+
 	"github.com/golang-jwt/jwt/v5"
 
 	"github.com/seckill/seckill/internal/valid"

@@ -23,7 +23,7 @@ func productOverHTTP(ctx context.Context, shop traffic.Shop, load traffic.Load) 
 		Status   string    `json:"status"`
 		ClosedAt time.Time `json:"closed_at"`
 	}
-	orders, err := traffic.List[order](ctx, shop, shop.Orders[0]+"/v1/orders?product_id="+load.Subject)
+	orders, err := shop.List[order](ctx, shop.Orders[0]+"/v1/orders?product_id="+load.Subject)
 	if err != nil {
 		return o, err
 	}
@@ -35,7 +35,7 @@ func productOverHTTP(ctx context.Context, shop traffic.Shop, load traffic.Load) 
 		Kind     string `json:"kind"`
 		Quantity int64  `json:"quantity"`
 	}
-	movements, err := traffic.List[movement](ctx, shop, shop.Inventories[0]+"/v1/products/"+load.Subject+"/movements")
+	movements, err := shop.List[movement](ctx, shop.Inventories[0]+"/v1/products/"+load.Subject+"/movements")
 	if err != nil {
 		return o, err
 	}
@@ -54,7 +54,7 @@ func accountOverHTTP(ctx context.Context, shop traffic.Shop, load traffic.Load) 
 		Transfer string `json:"transfer_id"`
 		Amount   int64  `json:"amount"`
 	}
-	entries, err := traffic.List[entry](ctx, shop, shop.Payments[0]+"/v1/accounts/"+load.Subject+"/entries")
+	entries, err := shop.List[entry](ctx, shop.Payments[0]+"/v1/accounts/"+load.Subject+"/entries")
 	if err != nil {
 		return o, err
 	}

@@ -53,7 +53,7 @@ func (c choice) validate() error {
 }
 
 func (c choice) trial(embedded bool) loadtest.Trial {
-	t := loadtest.Trial{Sale: loadtest.Sale{Stock: c.Stock, Buyers: c.Buyers}, Lock: c.Lock, Fence: c.Fence, Instances: c.Instances, Lease: lease}
+	t := loadtest.Trial{Stock: c.Stock, Buyers: c.Buyers, Lock: c.Lock, Fence: c.Fence, Instances: c.Instances, Lease: lease}
 	if embedded && c.Lock == loadtest.Redis {
 		t.Lock = loadtest.Miniredis
 	}

@@ -8,7 +8,7 @@ import (
 	"io/fs"
 	"net/http"
 
-	"github.com/go-json-experiment/json"
+	"encoding/json/v2"
 
 	"github.com/seckill/seckill/internal/storeurl"
 	"github.com/seckill/seckill/loadtest"
@@ -36,11 +36,11 @@ func New(binary string, embedded bool) *Page {
 	mux := http.NewServeMux()
 	mux.Handle("GET /", http.FileServerFS(files))
 	mux.HandleFunc("GET /live/state", func(w http.ResponseWriter, _ *http.Request) { reply(w, http.StatusOK, s.snapshot()) })
-	mux.Handle("POST /live/start", command(s, s.start))
-	mux.Handle("POST /live/freeze", command(s, func(none) error { return s.strike(loadtest.PauseAfterRead) }))
-	mux.Handle("POST /live/kill", command(s, func(none) error { return s.strike(loadtest.Kill) }))
-	mux.Handle("POST /live/stop", command(s, func(none) error { s.stop(); return nil }))
-	mux.Handle("POST /live/clear", command(s, func(none) error { s.clear(); return nil }))
+	mux.Handle("POST /live/start", s.command(s.start))
+	mux.Handle("POST /live/freeze", s.command(func(none) error { return s.strike(loadtest.PauseAfterRead) }))
+	mux.Handle("POST /live/kill", s.command(func(none) error { return s.strike(loadtest.Kill) }))
+	mux.Handle("POST /live/stop", s.command(func(none) error { s.stop(); return nil }))
+	mux.Handle("POST /live/clear", s.command(func(none) error { s.clear(); return nil }))
 	return &Page{Handler: mux, stage: s}
 }
 
@@ -51,7 +51,7 @@ func (p *Page) Close() error { return p.stage.close() }
 type none struct{}
 
 // command answers with the state that it leaves, or with why it was refused.
-func command[Arguments any](s *stage, do func(Arguments) error) http.HandlerFunc {
+func (s *stage) command[Arguments any](do func(Arguments) error) http.HandlerFunc {
 	return func(w http.ResponseWriter, r *http.Request) {
 		var arguments Arguments
 		err := json.UnmarshalRead(http.MaxBytesReader(w, r.Body, maxBody), &arguments, json.RejectUnknownMembers(true))

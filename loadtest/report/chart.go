@@ -99,7 +99,7 @@ func (r *run) ThroughputChart() (template.HTML, error) {
 func (r *run) LatencyChart() (template.HTML, error) {
 	var dots []plot.Plotter
 	for _, kind := range replyKinds() {
-		scatter := &plotter.Scatter{GlyphStyle: draw.GlyphStyle{Color: solid(kind.colour), Radius: 1.8, Shape: draw.CircleGlyph{}}}
+		scatter := &plotter.Scatter{Color: solid(kind.colour), Radius: 1.8, Shape: draw.CircleGlyph{}}
 		for _, sample := range r.Series {
 			if stats := kind.of(sample); stats.Count > 0 {
 				scatter.XYs = append(scatter.XYs, plotter.XY{X: sample.Seconds, Y: stats.P99})
@@ -111,7 +111,7 @@ func (r *run) LatencyChart() (template.HTML, error) {
 }
 
 func line(points plotter.XYs, colour uint32, width vg.Length, dashes ...vg.Length) plot.Plotter {
-	return &plotter.Line{XYs: points, LineStyle: draw.LineStyle{Color: solid(colour), Width: width, Dashes: dashes}}
+	return &plotter.Line{XYs: points, Color: solid(colour), Width: width, Dashes: dashes}
 }
 
 func area(outline plotter.XYs, fill color.Color) plot.Plotter {

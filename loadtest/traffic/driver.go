@@ -2,7 +2,7 @@ package traffic
 
 import (
 	"context"
-	"encoding/json"
+	"encoding/json/v2"
 	"errors"
 	"io"
 	"math/rand/v2"

@@ -2,7 +2,7 @@ package traffic
 
 import (
 	"context"
-	"encoding/json"
+	"encoding/json/v2"
 	"errors"
 	"fmt"
 	"io"
@@ -11,7 +11,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/cenkalti/backoff/v5"
+	"github.com/cenkalti/backoff/v7"
 
 	"github.com/seckill/seckill/internal/token"
 )
@@ -56,12 +56,18 @@ type reply struct {
 	Detail string `json:"detail"`
 }
 
+// holding is what a product or an account has left.
+type holding struct {
+	Stock   int64 `json:"stock"`
+	Balance int64 `json:"balance"`
+}
+
 var errExists = errors.New("already_exists")
 
 // send makes one request as the admin, outside the measured load, and decodes its reply.
-func send[T any](ctx context.Context, s Shop, method, target, body string) (T, error) {
+func (s Shop) send[T any](ctx context.Context, method, target, body string) (T, error) {
 	client := newClient(&http.Transport{DisableKeepAlives: true})
-	return backoff.Retry(ctx, func() (result T, err error) {
+	result, err := backoff.Retry(ctx, func() (result T, err error) {
 		request, err := http.NewRequestWithContext(ctx, method, target, strings.NewReader(body))
 		if err != nil {
 			return result, backoff.Permanent(err)
@@ -85,18 +91,19 @@ func send[T any](ctx context.Context, s Shop, method, target, body string) (T, e
 		}
 		return result, nil
 	}, backoff.WithMaxElapsedTime(adminPatience))
+	return result, backoff.LastError(err)
 }
 
 func decode[T any](response *http.Response, result *T) error {
-	body := json.NewDecoder(io.LimitReader(response.Body, maxReply))
+	body := io.LimitReader(response.Body, maxReply)
 	if response.StatusCode/100 == 2 {
-		if err := body.Decode(result); err != nil {
+		if err := json.UnmarshalRead(body, result); err != nil {
 			return fmt.Errorf("the reply is not from a seckill service: %w", err)
 		}
 		return nil
 	}
 	var problem reply
-	_ = body.Decode(&problem) // the status says enough if a gateway answered
+	_ = json.UnmarshalRead(body, &problem) // the status says enough if a gateway answered
 	switch {
 	case problem.Code == errExists.Error():
 		return errExists
@@ -110,7 +117,7 @@ func decode[T any](response *http.Response, result *T) error {
 
 // create makes a resource whose id is random, so that if it exists, an earlier attempt made it.
 func (s Shop) create(ctx context.Context, target, body string) error {
-	if _, err := send[reply](ctx, s, http.MethodPost, target, body); !errors.Is(err, errExists) {
+	if _, err := s.send[reply](ctx, http.MethodPost, target, body); !errors.Is(err, errExists) {
 		return err
 	}
 	return nil
@@ -118,18 +125,18 @@ func (s Shop) create(ctx context.Context, target, body string) error {
 
 // Stock returns what is left of a product.
 func (s Shop) Stock(ctx context.Context, product string) (int64, error) {
-	found, err := send[struct{ Stock int64 }](ctx, s, http.MethodGet, s.Inventories[0]+"/v1/products/"+product, "")
+	found, err := s.send[holding](ctx, http.MethodGet, s.Inventories[0]+"/v1/products/"+product, "")
 	return found.Stock, err
 }
 
 // Balance returns what is left in an account.
 func (s Shop) Balance(ctx context.Context, account string) (int64, error) {
-	found, err := send[struct{ Balance int64 }](ctx, s, http.MethodGet, s.Payments[0]+"/v1/accounts/"+account, "")
+	found, err := s.send[holding](ctx, http.MethodGet, s.Payments[0]+"/v1/accounts/"+account, "")
 	return found.Balance, err
 }
 
 // List reads every page of the list at a URL.
-func List[T any](ctx context.Context, s Shop, list string) ([]T, error) {
+func (s Shop) List[T any](ctx context.Context, list string) ([]T, error) {
 	target, err := url.Parse(list)
 	if err != nil {
 		return nil, err
@@ -139,7 +146,7 @@ func List[T any](ctx context.Context, s Shop, list string) ([]T, error) {
 	var items []T
 	for {
 		target.RawQuery = query.Encode()
-		page, err := send[page[T]](ctx, s, http.MethodGet, target.String(), "")
+		page, err := s.send[page[T]](ctx, http.MethodGet, target.String(), "")
 		if items = append(items, page.Items...); err != nil || page.NextCursor == "" {
 			return items, err
 		}
@@ -157,7 +164,7 @@ func (s Shop) hasOpenOrders(ctx context.Context, product string) (bool, error) {
 	// An order can go from either status to the other between two looks, so look back.
 	for _, status := range []string{"pending", "paying", "pending"} {
 		target := s.Orders[0] + "/v1/orders?limit=1&product_id=" + product + "&status=" + status
-		if found, err := send[page[reply]](ctx, s, http.MethodGet, target, ""); err != nil || len(found.Items) > 0 {
+		if found, err := s.send[page[reply]](ctx, http.MethodGet, target, ""); err != nil || len(found.Items) > 0 {
 			return true, err
 		}
 	}

@@ -5,18 +5,18 @@ import (
 	"fmt"
 	"maps"
 	"testing"
+	"testing/synctest"
 	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
 
-	"github.com/seckill/seckill/internal/bubble"
 	"github.com/seckill/seckill/lockkit"
 	"github.com/seckill/seckill/lockkit/lockprom"
 	"github.com/seckill/seckill/lockkit/memlock"
 )
 
 func TestMetricsFollowTheLocker(t *testing.T) {
-	bubble.Test(t, func(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
 		registry := prometheus.NewPedanticRegistry()
 		locker := lockkit.New(memlock.New(), lockkit.WithObserver(lockprom.New(registry)))
 		defer locker.Close()

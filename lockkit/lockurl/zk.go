@@ -11,7 +11,7 @@ func openZooKeeper(t target) (driver.Driver, error) {
 		return nil, err
 	}
 	return zklock.Dial(zklock.Config{
-		Options: zklock.Options{Root: t.root()}, Servers: t.addresses("2181"), SessionTimeout: t.lease,
+		Root: t.root(), Servers: t.addresses("2181"), SessionTimeout: t.lease,
 		User: login.user, Password: login.password, TLS: login.tls,
 	})
 }

@@ -38,7 +38,7 @@ func (c *claim) Acquire(ctx context.Context) (_ driver.Grant, err error) {
 		return driver.Grant{}, err
 	}
 	sent := time.Now()
-	c.joining = begin(c.client, c.join)
+	c.joining = c.begin(c.join)
 	c.place, err = c.joining.await(ctx)
 	if interrupted(err) {
 		// The node may or may not exist. Release finds out, and lockkit queues again.
@@ -79,7 +79,7 @@ func (c *claim) join() (place, error) {
 // awaitTurn returns when no node of the name is ahead of this one.
 func (c *claim) awaitTurn(ctx context.Context) error {
 	for {
-		ahead, err := call(ctx, c.client, c.predecessor)
+		ahead, err := c.call(ctx, c.predecessor)
 		switch {
 		case err != nil:
 		case ahead == "":

@@ -86,7 +86,7 @@ func (c *client) awaitSession(ctx context.Context, patience time.Duration) (*ses
 			if known := c.lastSession.Load(); known != nil && known.id == c.conn.SessionID() {
 				return known, nil
 			}
-			if s, err := call(ctx, c, c.meetSession); !interrupted(err) {
+			if s, err := c.call(ctx, c.meetSession); !interrupted(err) {
 				return s, err
 			}
 		}
@@ -143,7 +143,7 @@ type future[T any] struct {
 	err    error
 }
 
-func begin[T any](c *client, requests func() (T, error)) *future[T] {
+func (c *client) begin[T any](requests func() (T, error)) *future[T] {
 	f := &future[T]{done: make(chan struct{}), closed: c.closed}
 	c.mu.RLock()
 	defer c.mu.RUnlock()
@@ -167,11 +167,11 @@ func (f *future[T]) await(ctx context.Context) (none T, _ error) {
 	}
 }
 
-func call[T any](ctx context.Context, c *client, requests func() (T, error)) (T, error) {
-	return begin(c, requests).await(ctx)
+func (c *client) call[T any](ctx context.Context, requests func() (T, error)) (T, error) {
+	return c.begin(requests).await(ctx)
 }
 
 func (c *client) do(ctx context.Context, requests func() error) error {
-	_, err := call(ctx, c, func() (struct{}, error) { return struct{}{}, requests() })
+	_, err := c.call(ctx, func() (struct{}, error) { return struct{}{}, requests() })
 	return err
 }

@@ -70,7 +70,7 @@ func TestConformance(t *testing.T) {
 	locktest.Run(t, locktest.Backend{
 		Servers: []string{server.Host},
 		Open: func(t *testing.T, addresses []string, lease time.Duration) driver.Driver {
-			d, err := zklock.Dial(zklock.Config{Options: zklock.Options{Root: server.Path}, Servers: addresses, SessionTimeout: lease})
+			d, err := zklock.Dial(zklock.Config{Root: server.Path, Servers: addresses, SessionTimeout: lease})
 			check(t, err)
 			return d
 		},

@@ -32,6 +32,7 @@ func bucketOf(root, key string) string { return path.Join(root, locksNode, key[:
 // sequenceOf returns false if the bucket's 32-bit counter had run out when
 // the node was made. From then on ZooKeeper repeats numbers, or gives negative ones.
 func sequenceOf(node string) (int64, bool) {
-	sequence, err := strconv.ParseInt(node[strings.LastIndex(node, separator)+1:], 10, 32)
+	_, digits, _ := strings.CutLast(node, separator)
+	sequence, err := strconv.ParseInt(digits, 10, 32)
 	return sequence, err == nil && sequence >= 0 && sequence < math.MaxInt32
 }

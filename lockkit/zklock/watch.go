@@ -14,7 +14,7 @@ func (c *client) watch(ctx context.Context, node string) (<-chan zk.Event, error
 		return changed, nil
 	}
 	// GetW, unlike ExistsW, leaves no watch on a node that has already gone.
-	return call(ctx, c, func() (<-chan zk.Event, error) {
+	return c.call(ctx, func() (<-chan zk.Event, error) {
 		_, _, changed, err := c.conn.GetW(node)
 		return changed, err
 	})

@@ -90,7 +90,7 @@ func (s *store) Mark(ctx context.Context, name string, floor int64) (int64, erro
 		return 0, err
 	}
 	for {
-		mark, err := call(ctx, s.client, func() (int64, error) { return s.raiseMark(path.Join(s.root, marksNode, keyOf(name)), floor) })
+		mark, err := s.call(ctx, func() (int64, error) { return s.raiseMark(path.Join(s.root, marksNode, keyOf(name)), floor) })
 		if !errors.Is(err, zk.ErrBadVersion) && !errors.Is(err, zk.ErrNodeExists) {
 			return mark, err
 		}

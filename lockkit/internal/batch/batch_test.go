@@ -9,7 +9,6 @@ import (
 	"testing/synctest"
 	"time"
 
-	"github.com/seckill/seckill/internal/bubble"
 	"github.com/seckill/seckill/lockkit/internal/batch"
 )
 
@@ -18,7 +17,7 @@ var errRefused = errors.New("refused")
 // exchange submits each letter while the first is in flight. It returns the batches that were
 // sent, sorted, and each letter's reply: its capital, or "-" for an error. "!" is refused and "z" stalls.
 func exchange(t *testing.T, letters string) (batches []string, replies string, lastSent time.Duration) {
-	bubble.Test(t, func(*testing.T) {
+	synctest.Test(t, func(*testing.T) {
 		var mu sync.Mutex
 		started := time.Now()
 		lane := &batch.Lane[rune, rune]{
