@@ -2,7 +2,6 @@ package services
 
 import (
 	"context"
-	"runtime"
 	"time"
 
 	"golang.org/x/sync/semaphore"
@@ -25,8 +24,8 @@ type brake struct {
 	held   *semaphore.Weighted // a crowd that just opens more connections must not fill the memory
 }
 
-func newBrake(maxHeld int) *brake {
-	perSecond := promptRefusals * runtime.GOMAXPROCS(0)
+func newBrake(processors, maxHeld int) *brake {
+	perSecond := promptRefusals * processors
 	return &brake{prompt: rate.NewLimiter(rate.Limit(perSecond), perSecond), held: semaphore.NewWeighted(int64(maxHeld))}
 }
 

@@ -10,19 +10,20 @@ import (
 )
 
 func TestOnlyAFloodOfRefusalsIsHeldBackAndOnlySoManyOfThem(t *testing.T) {
-	const maxHeld, flood = 10, promptRefusals + 30
+	const processors, maxHeld = 2, 10
+	const few, flood = processors * promptRefusals, processors*promptRefusals + 30
 	for name, c := range map[string]struct {
 		refusals         int
 		waited, patience time.Duration
 		want             map[time.Duration]int
 	}{
-		"a few":                  {promptRefusals, 0, time.Hour, map[time.Duration]int{0: promptRefusals}},
+		"a few":                  {few, 0, time.Hour, map[time.Duration]int{0: few}},
 		"a flood":                {flood, 0, time.Hour, map[time.Duration]int{0: flood - maxHeld, retryAfter: maxHeld}},
 		"after a wait for locks": {flood, 10 * time.Second, time.Hour, map[time.Duration]int{0: flood}},
 		"clients that hang up":   {flood, 0, time.Millisecond, map[time.Duration]int{0: flood - maxHeld, time.Millisecond: maxHeld}},
 	} {
 		synctest.Test(t, func(t *testing.T) {
-			b := newBrake(maxHeld)
+			b := newBrake(processors, maxHeld)
 			for round := range 2 {
 				ctx, cancel := context.WithTimeout(t.Context(), c.patience)
 				var (

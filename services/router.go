@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"log/slog"
 	"net/http"
+	"runtime"
 	"strconv"
 	"time"
 
@@ -59,7 +60,7 @@ func newRouter(config Config, metrics *metrics) *router {
 
 	r := &router{
 		engine: engine, gate: newGate(config.Signer, config.BuyerRate), queries: newQueryLimit(config.MaxWaiting),
-		brake: newBrake(config.MaxWaiting), metrics: metrics, log: config.Log, overloadLog: rate.Sometimes{Interval: time.Second},
+		brake: newBrake(runtime.GOMAXPROCS(0), config.MaxWaiting), metrics: metrics, log: config.Log, overloadLog: rate.Sometimes{Interval: time.Second},
 	}
 	engine.NoRoute(r.serve("unknown", anyone, func(*request) (reply, error) {
 		return reply{}, refusal.New(refusal.NotFound, "the %s service has no such path; /openapi.json lists the paths", config.Name)
