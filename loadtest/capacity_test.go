@@ -43,32 +43,40 @@ func startFleet(b *testing.B, databaseURL string) *fleet.Fleet {
 	return f
 }
 
+// sample takes a reading four times a second, until stop is called.
+func sample(b *testing.B, read func(context.Context)) (stop func()) {
+	var sampler sync.WaitGroup
+	ctx, cancel := context.WithCancel(b.Context())
+	sampler.Go(func() {
+		for ; ctx.Err() == nil; time.Sleep(250 * time.Millisecond) {
+			read(ctx)
+		}
+	})
+	return func() {
+		cancel()
+		sampler.Wait()
+	}
+}
+
 // peaks are the highest readings during a sale.
 type peaks struct{ instanceMB, openFiles float64 }
 
 // sell never sells out. It fails the benchmark if the shop's records and replies disagree.
 func sell(b *testing.B, f *fleet.Fleet, sale loadtest.Sale) (*loadtest.Result, peaks) {
-	var (
-		peak    peaks
-		sampler sync.WaitGroup
-	)
-	ctx, stop := context.WithCancel(b.Context())
-	sampler.Go(func() {
-		for ; ctx.Err() == nil; time.Sleep(250 * time.Millisecond) {
-			var files float64
-			for _, instance := range f.Orders {
-				metrics, _ := instance.Metrics(ctx)
-				peak.instanceMB = max(peak.instanceMB, metrics["process_resident_memory_bytes"]/1e6)
-				files += metrics["process_open_fds"]
-			}
-			peak.openFiles = max(peak.openFiles, files)
+	var peak peaks
+	stop := sample(b, func(ctx context.Context) {
+		var files float64
+		for _, instance := range f.Orders {
+			metrics, _ := instance.Metrics(ctx)
+			peak.instanceMB = max(peak.instanceMB, metrics["process_resident_memory_bytes"]/1e6)
+			files += metrics["process_open_fds"]
 		}
+		peak.openFiles = max(peak.openFiles, files)
 	})
 	sale.Stock = int64(sale.Buyers)
 	shop := traffic.Shop{Orders: fleet.URLs(f.Orders), Inventories: fleet.URLs(f.Inventories), Signer: f.Signer}
 	proof, err := loadtest.Attack(b.Context(), shop, sale, "", loadtest.Watcher{})
 	stop()
-	sampler.Wait()
 	r := must(proof, err)(b).Runs[0]
 	if len(r.Violations) > 0 {
 		b.Fatal(r.Violations)
@@ -138,14 +146,20 @@ func BenchmarkMillionOrders(b *testing.B) {
 	db := newShop(b, full.URL, history)
 
 	b.Run("audit", func(b *testing.B) {
+		// The process's size would include what earlier benchmarks used, so this watches the heap.
+		var peak uint64
+		stop := sample(b, func(context.Context) {
+			var memory runtime.MemStats
+			runtime.ReadMemStats(&memory)
+			peak = max(peak, memory.HeapAlloc)
+		})
 		for b.Loop() {
 			if report := must(audit.Stores{Shop: db.SQL, Payment: db.SQL}.Check(b.Context()))(b); len(report.Violations) > 0 || report.Orders < 1e6 {
 				b.Fatalf("%+v", report)
 			}
 		}
-		var memory runtime.MemStats
-		runtime.ReadMemStats(&memory)
-		b.ReportMetric(float64(memory.Sys)/1e6, "MB")
+		stop()
+		b.ReportMetric(float64(peak)/1e6, "heap-MB")
 	})
 	b.Run("buy", func(b *testing.B) {
 		empty := must(sandbox.NewScratchSchema(b.Context(), server.URL))(b)
