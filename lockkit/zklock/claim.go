@@ -191,14 +191,17 @@ func (c *claim) Release(ctx context.Context) error {
 		return nil
 	}
 	// The deletion must not overtake the creation.
-	joined, _ := c.joining.await(ctx)
+	joined, err := c.joining.await(ctx)
+	if errors.Is(err, errStranded) {
+		return err
+	}
 	if _, err := c.awaitSession(ctx, reconnectPatience); err != nil {
 		return err
 	}
 	if joined.node == "" {
 		return c.do(ctx, c.removeStray)
 	}
-	_, err := c.write(ctx, &zk.DeleteRequest{Path: c.pathOf(joined.node), Version: anyVersion})
+	_, err = c.write(ctx, &zk.DeleteRequest{Path: c.pathOf(joined.node), Version: anyVersion})
 	return lostIfGone(err)
 }
 

@@ -22,6 +22,10 @@ const (
 	statePollTime = 5 * time.Millisecond
 )
 
+// errStranded means that the connection broke just before a request was sent.
+// zk.Conn keeps such a request, however long the outage lasts, and runs it afterwards.
+var errStranded = fmt.Errorf("%w: the connection broke before the request was sent", zk.ErrNoServer)
+
 // A client adds contexts, and what is known of the session, to a zk.Conn.
 type client struct {
 	conn      *zk.Conn
@@ -129,22 +133,23 @@ func (c *client) meetSession() (*session, error) {
 	return s, nil
 }
 
-// interrupted reports whether a request failed along with its connection, and so may have run.
+// interrupted reports whether a request failed along with its connection, and so may have run, or may yet.
 func interrupted(err error) bool {
 	_, failedWrite := errors.AsType[*net.OpError](err)
-	return failedWrite || slices.Contains([]error{zk.ErrConnectionClosed, zk.ErrNoServer, zk.ErrSessionExpired, zk.ErrSessionMoved}, err)
+	return failedWrite || slices.Contains([]error{errStranded, zk.ErrConnectionClosed, zk.ErrNoServer, zk.ErrSessionExpired, zk.ErrSessionMoved}, err)
 }
 
 // A future is the outcome of requests that run on a goroutine of their own, since zk.Conn takes no context.
 type future[T any] struct {
 	done   chan struct{}
 	closed <-chan struct{}
+	outage <-chan struct{}
 	value  T
 	err    error
 }
 
 func (c *client) begin[T any](requests func() (T, error)) *future[T] {
-	f := &future[T]{done: make(chan struct{}), closed: c.closed}
+	f := &future[T]{done: make(chan struct{}), closed: c.closed, outage: c.transport.nextOutage()}
 	c.mu.RLock()
 	defer c.mu.RUnlock()
 	if !c.isClosed() {
@@ -164,6 +169,13 @@ func (f *future[T]) await(ctx context.Context) (none T, _ error) {
 		return none, ctx.Err()
 	case <-f.closed:
 		return none, zk.ErrClosing
+	case <-f.outage:
+	}
+	select {
+	case <-f.done: // before the outage, or since it ended
+		return f.value, f.err
+	default:
+		return none, errStranded
 	}
 }
 

@@ -38,7 +38,7 @@ func Dial(config Config) (driver.Driver, error) {
 	if err := checkRoot(config.Root); err != nil {
 		return nil, err
 	}
-	t := &transport{config: config}
+	t := &transport{config: config, outage: make(chan struct{})}
 	t.dialing, t.stopDialing = context.WithCancel(context.Background())
 	conn, events, err := zk.Connect(config.Servers, config.SessionTimeout,
 		zk.WithHostProvider(t), zk.WithDialer(t.dial), zk.WithLogger(log.New(io.Discard, "", 0)))
@@ -68,7 +68,8 @@ type transport struct {
 
 	mu      sync.Mutex
 	socket  net.Conn
-	failure error // of the latest attempt
+	failure error         // of the latest attempt
+	outage  chan struct{} // closed while there is a failure
 }
 
 func (t *transport) Init(servers []string) error { t.servers = servers; return nil }
@@ -81,10 +82,7 @@ func (t *transport) Next() (server string, exhausted bool) {
 	return t.servers[t.next], t.dialing.Err() != nil
 }
 
-func (t *transport) Connected() {
-	t.attempts = 0
-	t.setTrouble(nil)
-}
+func (t *transport) Connected() { t.attempts = 0 }
 
 func (t *transport) dial(network, address string, _ time.Duration) (net.Conn, error) {
 	t.replaceSocket(nil) // zk.Conn forgets to close the one on which it hears of an expiry
@@ -120,7 +118,24 @@ func (t *transport) replaceSocket(conn net.Conn) {
 func (t *transport) setTrouble(err error) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
+	switch {
+	case t.failure == nil && err != nil:
+		close(t.outage)
+	case t.failure != nil && err == nil:
+		t.outage = make(chan struct{})
+	}
 	t.failure = err
+}
+
+// nextOutage is closed once an attempt to connect has failed. A connection
+// of the caller's needs none: it fails its unsent requests by itself.
+func (t *transport) nextOutage() <-chan struct{} {
+	if t == nil {
+		return nil
+	}
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	return t.outage
 }
 
 // trouble says why there is no session, if that is known.
@@ -186,6 +201,7 @@ func (s *socket) Read(buffer []byte) (int, error) {
 			return 0, err
 		}
 		s.answered = true
+		s.transport.setTrouble(nil) // before zk.Conn shows a session, and requests begin
 	}
 	return s.reader.Read(buffer)
 }
