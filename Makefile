@@ -1,4 +1,5 @@
-GOLANGCI_LINT := go run github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v2.16.0
+# The linters read the packages as the tests build them, with -race, so that they are compiled once.
+GOLANGCI_LINT := go run -exec "env 'GOFLAGS=$$(go env GOFLAGS) -race'" github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v2.16.0
 BIOME := npx --yes @biomejs/biome@2.6.12
 PLATFORMS := linux/amd64 linux/arm64 darwin/amd64 darwin/arm64 windows/amd64
 
@@ -14,10 +15,10 @@ servers:
 	scripts/install mysql redis zookeeper etcd nginx chromium promtool curl wget jq gcc
 
 lint:
-	scripts/install shellcheck npx
-	go vet ./...
+	scripts/install shellcheck npx gcc
+	go vet -race ./...
 	$(GOLANGCI_LINT) run
-	cd bench && go vet ./... && $(GOLANGCI_LINT) run
+	cd bench && go vet -race ./... && $(GOLANGCI_LINT) run
 	git grep -lzE '^#!.*[/ ](ba)?sh$$' -- ':!*.go' ':!*.md' | xargs -0 shellcheck
 	git ls-files -z '*.js' | xargs -0 $(BIOME) lint --error-on-warnings
 
