@@ -3,6 +3,7 @@ package services
 import (
 	"bytes"
 	"context"
+	"encoding/json/v2"
 	"fmt"
 	"io"
 	"net/http"
@@ -10,8 +11,6 @@ import (
 	"slices"
 	"strconv"
 	"time"
-
-	"encoding/json/v2"
 
 	"github.com/seckill/seckill/internal/database"
 	"github.com/seckill/seckill/internal/refusal"

@@ -2,11 +2,10 @@ package token
 
 import (
 	"encoding/base64"
+	"encoding/json/v2"
 	"errors"
 	"fmt"
 	"strings"
-
-	"encoding/json/v2"
 
 	"github.com/golang-jwt/jwt/v5"
 

@@ -5,10 +5,9 @@ package live
 
 import (
 	"embed"
+	"encoding/json/v2"
 	"io/fs"
 	"net/http"
-
-	"encoding/json/v2"
 
 	"github.com/seckill/seckill/internal/storeurl"
 	"github.com/seckill/seckill/loadtest"
