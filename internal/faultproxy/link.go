@@ -26,6 +26,7 @@ const (
 // A link is a client's connection joined to the server's.
 type link struct {
 	proxy    *Proxy
+	server   *net.TCPConn
 	cut      context.CancelFunc
 	awaiting atomic.Pointer[trap] // its request was delivered, and its reply is to be dropped
 }
@@ -43,7 +44,7 @@ func (p *Proxy) serve(ctx context.Context, client net.Conn) {
 
 	ctx, cut := context.WithCancel(ctx)
 	defer cut()
-	l := &link{proxy: p, cut: cut}
+	l := &link{proxy: p, server: server, cut: cut}
 	requests, replies := make(chan packet, packetsInFlight), make(chan packet, packetsInFlight)
 	p.workers.Go(func() { receive(ctx, client, requests, p.inspect) })
 	p.workers.Go(func() { receive(ctx, server, replies, l.inspectReply) })
@@ -52,12 +53,15 @@ func (p *Proxy) serve(ctx context.Context, client net.Conn) {
 	<-ctx.Done()
 }
 
-func (p *Proxy) dial(ctx context.Context) (net.Conn, error) {
+func (p *Proxy) dial(ctx context.Context) (*net.TCPConn, error) {
 	deadline := time.Now().Add(time.Duration(p.patience.Load()))
 	for {
 		server, err := new(net.Dialer).DialContext(ctx, "tcp", p.target)
-		if err == nil || time.Now().After(deadline) || !sleep.For(ctx, redialPause) {
-			return server, err
+		if err == nil {
+			return server.(*net.TCPConn), nil
+		}
+		if time.Now().After(deadline) || !sleep.For(ctx, redialPause) {
+			return nil, err
 		}
 	}
 }
@@ -94,6 +98,9 @@ func (l *link) deliver(ctx context.Context, queue <-chan packet, to net.Conn) {
 		}
 		if next.trap != nil {
 			if !next.trap.deliver {
+				if to != l.server {
+					l.letServerFinish(queue)
+				}
 				close(next.trap.sprung)
 				return
 			}
@@ -104,6 +111,14 @@ func (l *link) deliver(ctx context.Context, queue <-chan packet, to net.Conn) {
 		}
 	}
 	l.proxy.awaitSound(ctx) // a hang-up does not cross a partition either
+}
+
+// letServerFinish discards replies until the server hangs up, which it does when it finds that
+// no request follows. A reply's first packet does not show that the work is done.
+func (l *link) letServerFinish(replies <-chan packet) {
+	_ = l.server.CloseWrite() // if it fails, so does the read that fills replies
+	for range replies {
+	}
 }
 
 // awaitSound waits out a silence, and reports whether the connection is still wanted.

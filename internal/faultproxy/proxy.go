@@ -116,8 +116,8 @@ func (p *Proxy) DelayRequests(match string, delay time.Duration) {
 	p.faults.slowMatch, p.faults.slowDuration = []byte(match), delay
 }
 
-// DropReply delivers the next request that contains match ("" matches any), and
-// cuts that connection in place of its reply. The channel is closed when it has.
+// DropReply delivers the next request that contains match ("" matches any), lets the server
+// finish it, and cuts that connection in place of its reply. The channel is closed when it has.
 func (p *Proxy) DropReply(match string) <-chan struct{} { return p.setTrap(match, true) }
 
 // DropRequest is DropReply for a request that never reaches the server.

@@ -5,6 +5,7 @@ import (
 	"io"
 	"net"
 	"os"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -23,20 +24,18 @@ func check(t *testing.T, err error) {
 	}
 }
 
-// startEcho returns a proxy to a server that echoes each request, and reports it on the channel.
-func startEcho(t *testing.T) (*faultproxy.Proxy, <-chan string) {
+// startServer returns a proxy to a server that calls answer for each request.
+func startServer(t *testing.T, answer func(conn net.Conn, request string)) *faultproxy.Proxy {
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
 	check(t, err)
 	t.Cleanup(func() { _ = listener.Close() })
-	received := make(chan string, 16)
 	go func() {
 		for conn, err := listener.Accept(); err == nil; conn, err = listener.Accept() {
 			go func() {
 				defer conn.Close()
 				buffer := make([]byte, 64)
 				for n, err := conn.Read(buffer); err == nil; n, err = conn.Read(buffer) {
-					received <- string(buffer[:n])
-					_, _ = conn.Write(buffer[:n])
+					answer(conn, string(buffer[:n]))
 				}
 			}()
 		}
@@ -44,7 +43,16 @@ func startEcho(t *testing.T) (*faultproxy.Proxy, <-chan string) {
 	proxy, err := faultproxy.New(listener.Addr().String())
 	check(t, err)
 	t.Cleanup(proxy.Close)
-	return proxy, received
+	return proxy
+}
+
+// startEcho returns a proxy to a server that echoes each request, and reports it on the channel.
+func startEcho(t *testing.T) (*faultproxy.Proxy, <-chan string) {
+	received := make(chan string, 16)
+	return startServer(t, func(conn net.Conn, request string) {
+		received <- request
+		_, _ = io.WriteString(conn, request)
+	}), received
 }
 
 func dial(t *testing.T, proxy *faultproxy.Proxy) net.Conn {
@@ -84,6 +92,22 @@ func TestADropHitsOnlyTheMatchingRequest(t *testing.T) {
 			check(t, exchange(dial(t, proxy), "COMMIT"))
 		})
 	}
+}
+
+// MariaDB answers the first statement of a request before it has run the last.
+func TestADroppedReplyIsNoticedOnlyOnceTheServerHasDoneItsWork(t *testing.T) {
+	var done atomic.Bool
+	proxy := startServer(t, func(conn net.Conn, _ string) {
+		_, _ = io.WriteString(conn, "begun")
+		time.Sleep(100 * time.Millisecond)
+		done.Store(true)
+		_, _ = io.WriteString(conn, "committed")
+	})
+	dropped := proxy.DropReply("COMMIT")
+	if err := exchange(dial(t, proxy), "BEGIN; COMMIT"); err == nil || !done.Load() {
+		t.Errorf("the client got %v; the work was done: %v", err, done.Load())
+	}
+	<-dropped
 }
 
 func TestSilenceHoldsTrafficUntilHealed(t *testing.T) {

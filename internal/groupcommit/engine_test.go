@@ -180,6 +180,23 @@ func TestALostCommitOrItsLostReplyCountsOnce(t *testing.T) {
 	}
 }
 
+// The retry reads while the first attempt is still running on the server, and so cannot see it.
+func TestACommitThatOutlivesItsConnectionCountsOnce(t *testing.T) {
+	direct := sandboxtest.MySQL(t)
+	proxy, url := sandboxtest.Proxy(t, direct)
+	r, watcher := newRig(t, url, 2), databasetest.Open(t, direct)
+	if _, err := watcher.SQL.ExecContext(t.Context(), "CREATE TRIGGER slow BEFORE INSERT ON entries FOR EACH ROW DO SLEEP(1)"); err != nil {
+		t.Fatal(err)
+	}
+	outcome := send(t.Context(), r.start(), "a", "1")
+	databasetest.Eventually(t, "the write is under way", func() bool {
+		return databasetest.Number(t, watcher, "SELECT COUNT(*) FROM information_schema.processlist WHERE db = DATABASE() AND state = 'User sleep'") > 0
+	})
+	proxy.Cut()
+	r.ends(outcome, "")
+	r.expect("a", 1, 1)
+}
+
 func TestAnOutageIsRefusedAndOutlived(t *testing.T) {
 	proxy, url := sandboxtest.Proxy(t, sandboxtest.MySQL(t))
 	r := newRig(t, url, 2)
