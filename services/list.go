@@ -42,7 +42,9 @@ type queryLimit struct {
 
 const (
 	queriesAtOnce = 4
-	queryTimeout  = 5 * time.Second
+	// The wait does not count against the query, or in a flood each would start just in time to be cancelled.
+	queryWait    = 2 * time.Second
+	queryTimeout = 5 * time.Second
 )
 
 func newQueryLimit(maxWaiting int) *queryLimit {
@@ -54,13 +56,14 @@ func (q *queryLimit) run(ctx context.Context, query func(context.Context) error)
 	if q.waiting.Add(1) > q.maxWaiting {
 		return refusal.New(refusal.Busy, "too many requests are waiting; nothing was done")
 	}
-	ctx, cancel := context.WithTimeout(ctx, queryTimeout)
-	defer cancel()
 	select {
 	case <-ctx.Done():
-		return refusal.New(refusal.Busy, "the wait for the database was too long; nothing was done")
+	case <-time.After(queryWait):
 	case q.running <- struct{}{}:
 		defer func() { <-q.running }()
+		ctx, cancel := context.WithTimeout(ctx, queryTimeout)
+		defer cancel()
 		return query(ctx)
 	}
+	return refusal.New(refusal.Busy, "the wait for the database was too long; nothing was done")
 }
