@@ -47,6 +47,9 @@ func (s *Service) Place(ctx context.Context, p Purchase) (Receipt, error) {
 	return s.engine.Do(ctx, p.ProductID, &p)
 }
 
+// CheckRoom refuses, at next to no cost, if too many are waiting for the product for Place to take another.
+func (s *Service) CheckRoom(productID string) error { return s.engine.CheckRoom(productID) }
+
 // Cancel closes an unpaid order and returns its stock.
 func (s *Service) Cancel(ctx context.Context, o Order, by string) (Order, error) {
 	receipt, err := s.take(ctx, cancel(by), o.ProductID, o.ID)

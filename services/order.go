@@ -21,7 +21,7 @@ type orderAPI struct {
 
 func (api orderAPI) mount(r *router) {
 	r.handle(http.MethodPost, "/v1/orders", signedIn, api.order)
-	r.handle(http.MethodPost, "/v1/seckill/:id", signedIn, api.seckill)
+	r.handle(http.MethodPost, "/v1/seckill/:id", signedIn, api.seckill, api.hasRoom)
 	r.handle(http.MethodGet, "/v1/orders", signedIn, api.list)
 	r.handle(http.MethodGet, "/v1/orders/:id", signedIn, api.get)
 	r.handle(http.MethodPost, "/v1/orders/:id/pay", signedIn, api.act(api.orders.Pay))
@@ -39,6 +39,8 @@ func (api orderAPI) order(r *request) (reply, error) {
 func (api orderAPI) seckill(r *request) (reply, error) {
 	return api.place(r, order.Purchase{ProductID: r.pathID(), Quantity: 1, Seckill: true})
 }
+
+func (api orderAPI) hasRoom(r *request) error { return api.orders.CheckRoom(r.pathID()) }
 
 func (api orderAPI) place(r *request, purchase order.Purchase) (reply, error) {
 	r.routine = true

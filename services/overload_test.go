@@ -24,9 +24,12 @@ func TestAFullQueueRefusesAtOnceAndOnlyItsOwnProduct(t *testing.T) {
 	s.send(nobody, "GET /healthz", nil).is("200")
 	s.send(nobody, "GET /readyz", nil).is("200")
 	s.seckill("ann", other).is("201")
+	s.send(nobody, "POST /v1/seckill/"+stuck, nil).is("busy") // no time is spent on tokens
+	s.send(nobody, "POST /v1/seckill/"+other, nil).is("unauthorized")
 
 	release()
 	s.expect(buying(), outcomes{"201": room, "busy": buyers - room})
+	s.send(nobody, "POST /v1/seckill/"+stuck, nil).is("unauthorized")
 	equal(s, "the stock", s.stock(stuck), 100-room)
 }
 

@@ -22,6 +22,9 @@ import (
 // handler answers a request whose caller has been let in. It returns a reply or an error, and writes nothing.
 type handler func(*request) (reply, error)
 
+// screen may turn a request away before its token is checked, which is the dearest part of a refusal.
+type screen func(*request) error
+
 type reply struct {
 	status   int
 	body     any // a view, to be encoded as JSON
@@ -78,11 +81,11 @@ func (r *router) operations(h *health) {
 	r.engine.GET("/openapi.json", openAPIHandler())
 }
 
-func (r *router) handle(method, path string, who access, h handler) {
-	r.engine.Handle(method, path, r.serve(method+" "+path, who, h))
+func (r *router) handle(method, path string, who access, h handler, screens ...screen) {
+	r.engine.Handle(method, path, r.serve(method+" "+path, who, h, screens...))
 }
 
-func (r *router) serve(route string, who access, h handler) gin.HandlerFunc {
+func (r *router) serve(route string, who access, h handler, screens ...screen) gin.HandlerFunc {
 	latency := r.metrics.latency.WithLabelValues(route)
 	return func(c *gin.Context) {
 		began := time.Now()
@@ -90,7 +93,7 @@ func (r *router) serve(route string, who access, h handler) gin.HandlerFunc {
 		header := c.Writer.Header()
 		header.Set(requestIDHeader, req.id)
 
-		answer, err := r.run(req, who, h)
+		answer, err := r.run(req, who, h, screens)
 		contentType, outcome := "application/json", "ok"
 		if err != nil {
 			p := problemFor(err, req.id)
@@ -116,12 +119,17 @@ func (r *router) serve(route string, who access, h handler) gin.HandlerFunc {
 	}
 }
 
-func (r *router) run(req *request, who access, h handler) (answer reply, err error) {
+func (r *router) run(req *request, who access, h handler, screens []screen) (answer reply, err error) {
 	defer func() {
 		if cause := recover(); cause != nil {
 			err = fmt.Errorf("panic: %v", cause)
 		}
 	}()
+	for _, check := range screens {
+		if err := check(req); err != nil {
+			return reply{}, err
+		}
+	}
 	if req.caller, err = r.gate.admit(req.gin.Request, who); err != nil {
 		return reply{}, err
 	}

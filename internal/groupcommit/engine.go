@@ -104,7 +104,7 @@ type Engine[Request, Answer any, S Sheet[Request, Answer]] struct {
 	running   sync.WaitGroup // the groups
 }
 
-// New starts an engine. A row's lock is named lockPrefix and its id, and a request is given up after patience.
+// New starts an engine. A row's lock is named lockPrefix and its id, and a request waits patience for it.
 func New[Request, Answer any, S Sheet[Request, Answer]](
 	config Config, store Store[Request, Answer, S], lockPrefix string, patience time.Duration,
 ) *Engine[Request, Answer, S] {
@@ -117,19 +117,23 @@ func New[Request, Answer any, S Sheet[Request, Answer]](
 	return e
 }
 
+// CheckRoom returns the refusal that Do would give at once, for callers who can save work by asking first.
+func (e *Engine[Request, Answer, S]) CheckRoom(key string) error { return e.queue.checkRoom(key) }
+
 // Do runs a request against the row with the given id, and returns once its effects are committed.
 // If it cannot, it refuses with Busy when nothing was done, and with OutcomeUnknown when something may have been.
 func (e *Engine[Request, Answer, S]) Do(ctx context.Context, key string, request Request) (Answer, error) {
 	c := &call[Request, Answer]{request: request, done: make(chan struct{})}
-	e.queue.admit(key, c)
+	if err := e.queue.admit(key, c); err != nil {
+		return c.answer, err
+	}
 
-	timeout := time.NewTimer(e.patience)
-	defer timeout.Stop()
-	select {
-	case <-c.done:
-	case <-ctx.Done():
-		e.queue.abandon(key, c)
-	case <-timeout.C:
+	defer time.AfterFunc(e.patience/lateShare, func() { e.queue.markLate(key, c) }).Stop()
+	if !c.await(ctx, e.patience) {
+		// Leaving a group that is already at work would waste that work, and leave the caller in doubt.
+		if e.queue.grantOvertime(c) {
+			c.await(ctx, e.patience/2)
+		}
 		e.queue.abandon(key, c)
 	}
 	return c.answer, c.err

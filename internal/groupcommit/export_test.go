@@ -11,3 +11,10 @@ func (e *Engine[Request, Answer, S]) Queued() (count int) {
 	}
 	return count
 }
+
+// Rows counts the rows that have calls waiting, and those that have late ones.
+func (e *Engine[Request, Answer, S]) Rows() (all, late int) {
+	e.queue.mu.Lock()
+	defer e.queue.mu.Unlock()
+	return len(e.queue.room.byKey), e.queue.room.lateRows
+}

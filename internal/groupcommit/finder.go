@@ -3,7 +3,6 @@ package groupcommit
 import (
 	"context"
 
-	"github.com/seckill/seckill/internal/refusal"
 	"github.com/seckill/seckill/internal/valid"
 )
 
@@ -49,7 +48,7 @@ func (f *Finder[Row]) Find(ctx context.Context, id string) (row Row, err error) 
 	s := &search[Row]{id: id}
 	done := f.reader.offer(s)
 	if done == nil {
-		return row, refusal.New(refusal.Busy, "too many requests are waiting; nothing was done")
+		return row, errNoRoom
 	}
 	select {
 	case <-ctx.Done():

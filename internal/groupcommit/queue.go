@@ -28,9 +28,24 @@ type call[Request, Answer any] struct {
 	arrival  uint64
 	group    *group[Request, Answer] // nil once it has its outcome
 	wasRead  bool
+	late     bool
+	overtime bool // its patience is spent, so this attempt is its last
 	retries  int
 	failures int  // of the database
 	inDoubt  bool // an earlier attempt may have committed
+}
+
+// await reports whether the call got its outcome within limit.
+func (c *call[Request, Answer]) await(ctx context.Context, limit time.Duration) bool {
+	timeout := time.NewTimer(limit)
+	defer timeout.Stop()
+	select {
+	case <-c.done:
+		return true
+	case <-ctx.Done():
+	case <-timeout.C:
+	}
+	return false
 }
 
 // lane says which open group a call joins.
@@ -53,45 +68,48 @@ type group[Request, Answer any] struct {
 
 // queue sorts calls into groups, and gives each call exactly one outcome.
 type queue[Request, Answer any] struct {
-	maxGroup, maxWaiting, maxForRow int
-	start                           func(*group[Request, Answer])
-	hints                           *hints
+	maxGroup int
+	start    func(*group[Request, Answer])
+	hints    *hints
 
 	mu       sync.Mutex
 	open     map[lane]*group[Request, Answer]
-	waiting  int
-	byKey    map[string]int
+	room     *room
 	arrivals uint64
-	closed   bool
 }
-
-// maxHolds is how many groups may be ahead of a call. Behind more, it would only wait to be refused.
-const maxHolds = 256
 
 func newQueue[Request, Answer any](maxGroup, maxWaiting int, start func(*group[Request, Answer])) *queue[Request, Answer] {
 	return &queue[Request, Answer]{
-		maxGroup: maxGroup, maxWaiting: maxWaiting, start: start,
-		// One row may not fill the queue, or a stuck lock would shut out every other.
-		maxForRow: min(maxWaiting-maxWaiting/4, maxHolds*maxGroup),
-		hints:     newHints(),
-		open:      map[lane]*group[Request, Answer]{},
-		byKey:     map[string]int{},
+		maxGroup: maxGroup, start: start, hints: newHints(),
+		open: map[lane]*group[Request, Answer]{}, room: newRoom(maxGroup, maxWaiting),
 	}
 }
 
-func (q *queue[Request, Answer]) admit(key string, c *call[Request, Answer]) {
+func (q *queue[Request, Answer]) checkRoom(key string) error {
 	q.mu.Lock()
 	defer q.mu.Unlock()
-	full := q.waiting >= q.maxWaiting || q.byKey[key] >= q.maxForRow
-	q.waiting++
-	q.byKey[key]++
-	if full || q.closed {
-		q.giveUp(key, c, "too many requests are waiting", nil)
-		return
+	return q.room.check(key)
+}
+
+func (q *queue[Request, Answer]) admit(key string, c *call[Request, Answer]) error {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	if err := q.room.enter(key); err != nil {
+		return err
 	}
 	q.arrivals++
 	c.arrival = q.arrivals
 	q.join(lane{key: key, locking: q.hints.wrote(key)}, c)
+	return nil
+}
+
+func (q *queue[Request, Answer]) markLate(key string, c *call[Request, Answer]) {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	if c.group != nil {
+		c.late = true
+		q.room.markLate(key)
+	}
 }
 
 // join adds a call to its lane's open group, or starts one.
@@ -186,9 +204,23 @@ func (q *queue[Request, Answer]) retry(g *group[Request, Answer], cause error) {
 			c.retries++
 			c.failures++
 		}
-		q.join(lane{key: g.key, locking: true}, c)
+		if c.overtime {
+			q.giveUp(g.key, c, waitedTooLong, nil)
+		} else {
+			q.join(lane{key: g.key, locking: true}, c)
+		}
 	}
 }
+
+// grantOvertime lets a call see out the attempt that it is in, if it is in one.
+func (q *queue[Request, Answer]) grantOvertime(c *call[Request, Answer]) bool {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	c.overtime = c.group != nil && c.group.sealed
+	return c.overtime
+}
+
+const waitedTooLong = "the wait for the lock and the database was too long"
 
 // abandon ends a call whose caller has stopped waiting. Its group goes on without it if it can, and with it if it must.
 func (q *queue[Request, Answer]) abandon(key string, c *call[Request, Answer]) {
@@ -206,7 +238,7 @@ func (q *queue[Request, Answer]) abandon(key string, c *call[Request, Answer]) {
 			g.cancel()
 		}
 	}
-	q.giveUp(key, c, "the wait for the lock and the database was too long", nil)
+	q.giveUp(key, c, waitedTooLong, nil)
 }
 
 func (q *queue[Request, Answer]) giveUp(key string, c *call[Request, Answer], why string, cause error) {
@@ -220,14 +252,11 @@ func (q *queue[Request, Answer]) giveUp(key string, c *call[Request, Answer], wh
 func (q *queue[Request, Answer]) finish(key string, c *call[Request, Answer], o outcome[Answer]) {
 	c.outcome, c.group = o, nil
 	close(c.done)
-	q.waiting--
-	if q.byKey[key]--; q.byKey[key] == 0 {
-		delete(q.byKey, key)
-	}
+	q.room.leave(key, c.late)
 }
 
 func (q *queue[Request, Answer]) close() {
 	q.mu.Lock()
 	defer q.mu.Unlock()
-	q.closed = true
+	q.room.closed = true
 }
