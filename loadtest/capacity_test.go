@@ -1,13 +1,11 @@
 package loadtest_test
 
 import (
-	"context"
 	"flag"
 	"fmt"
 	"runtime"
 	"slices"
 	"strings"
-	"sync"
 	"testing"
 	"time"
 
@@ -15,12 +13,13 @@ import (
 	"github.com/seckill/seckill/internal/fleet"
 	"github.com/seckill/seckill/internal/sandbox"
 	"github.com/seckill/seckill/internal/sandbox/sandboxtest"
+	"github.com/seckill/seckill/internal/sleep"
 	"github.com/seckill/seckill/loadtest"
 	"github.com/seckill/seckill/loadtest/audit"
 	"github.com/seckill/seckill/loadtest/traffic"
 )
 
-// These measure the shop at its limits, on MySQL and Redis. Run them with -benchtime 1x.
+// These measure the shop at its limits, on MySQL with each lock store. Run them with -benchtime 1x.
 
 var keep = flag.String("keep", "", "a folder in which BenchmarkMillionOrders keeps its database for the next run")
 
@@ -34,29 +33,21 @@ func must[T any](value T, err error) func(*testing.B) T {
 	}
 }
 
-func startFleet(b *testing.B, databaseURL string) *fleet.Fleet {
+func onEachLockStore(b *testing.B, measure func(b *testing.B, lockURL string)) {
+	b.Run("redis", func(b *testing.B) { measure(b, sandboxtest.Redis(b)) })
+	b.Run("zookeeper", func(b *testing.B) { measure(b, sandboxtest.ZooKeeper(b)) })
+}
+
+func startFleet(b *testing.B, databaseURL, lockURL string) *fleet.Fleet {
 	f := must(fleet.Start(b.Context(), fleet.Config{
-		Binary: sandboxtest.Binary(b), Database: databaseURL, Lock: fmt.Sprint(sandboxtest.Redis(b), "?namespace=", time.Now().UnixNano()),
+		Binary: sandboxtest.Binary(b), Database: databaseURL, Lock: fmt.Sprint(lockURL, "?namespace=", time.Now().UnixNano()),
 		Orders: 3, Inventories: 1,
 	}))(b)
 	b.Cleanup(func() { _ = f.Close() })
 	return f
 }
 
-// sample takes a reading four times a second, until stop is called.
-func sample(b *testing.B, read func(context.Context)) (stop func()) {
-	var sampler sync.WaitGroup
-	ctx, cancel := context.WithCancel(b.Context())
-	sampler.Go(func() {
-		for ; ctx.Err() == nil; time.Sleep(250 * time.Millisecond) {
-			read(ctx)
-		}
-	})
-	return func() {
-		cancel()
-		sampler.Wait()
-	}
-}
+const samplePause = 250 * time.Millisecond
 
 // peaks are the highest readings during a sale.
 type peaks struct{ instanceMB, openFiles float64 }
@@ -64,10 +55,10 @@ type peaks struct{ instanceMB, openFiles float64 }
 // sell never sells out. It fails the benchmark if the shop's records and replies disagree.
 func sell(b *testing.B, f *fleet.Fleet, sale loadtest.Sale) (*loadtest.Result, peaks) {
 	var peak peaks
-	stop := sample(b, func(ctx context.Context) {
+	stop := sleep.Repeat(samplePause, func() {
 		var files float64
 		for _, instance := range f.Orders {
-			metrics, _ := instance.Metrics(ctx)
+			metrics, _ := instance.Metrics(b.Context())
 			peak.instanceMB = max(peak.instanceMB, metrics["process_resident_memory_bytes"]/1e6)
 			files += metrics["process_open_fds"]
 		}
@@ -84,8 +75,10 @@ func sell(b *testing.B, f *fleet.Fleet, sale loadtest.Sale) (*loadtest.Result, p
 	return r, peak
 }
 
-func BenchmarkTenThousandConnections(b *testing.B) {
-	f := startFleet(b, sandboxtest.MySQL(b))
+func BenchmarkTenThousandConnections(b *testing.B) { onEachLockStore(b, sellOnManyConnections) }
+
+func sellOnManyConnections(b *testing.B, lockURL string) {
+	f := startFleet(b, sandboxtest.MySQL(b), lockURL)
 	for b.Loop() {
 		// Frozen instances answer nobody, so every one of the first buyers has to open a connection.
 		for _, instance := range f.Orders[1:] {
@@ -148,7 +141,7 @@ func BenchmarkMillionOrders(b *testing.B) {
 	b.Run("audit", func(b *testing.B) {
 		// The process's size would include what earlier benchmarks used, so this watches the heap.
 		var peak uint64
-		stop := sample(b, func(context.Context) {
+		stop := sleep.Repeat(samplePause, func() {
 			var memory runtime.MemStats
 			runtime.ReadMemStats(&memory)
 			peak = max(peak, memory.HeapAlloc)
@@ -161,10 +154,10 @@ func BenchmarkMillionOrders(b *testing.B) {
 		stop()
 		b.ReportMetric(float64(peak)/1e6, "heap-MB")
 	})
-	b.Run("buy", func(b *testing.B) {
+	onEachLockStore(b, func(b *testing.B, lockURL string) {
 		empty := must(sandbox.NewScratchSchema(b.Context(), server.URL))(b)
 		b.Cleanup(func() { _ = empty.Drop(b.Context()) })
-		fleets := []*fleet.Fleet{startFleet(b, empty.URL), startFleet(b, full.URL)}
+		fleets := []*fleet.Fleet{startFleet(b, empty.URL, lockURL), startFleet(b, full.URL, lockURL)}
 		for b.Loop() {
 			var rates [2][]float64
 			for range 5 {

@@ -3,6 +3,7 @@ package main
 import (
 	"context"
 	"errors"
+	"net/http"
 	"sync"
 	"time"
 
@@ -20,17 +21,35 @@ type crowd struct {
 	sold         int
 }
 
-// sendAtRate waits for no answer while it has an idle connection. Of those it takes the one
-// that was used last, as gateways do. Latency counts from when a request was sent.
+// pool is the idle connections to each instance.
+type pool [][]*connection
+
+// take does as gateways do: it gives the instances turns, and picks the connection that was used last. There must be one.
+func (p pool) take(turn int) (instance int, c *connection) {
+	for instance = turn % len(p); len(p[instance]) == 0; {
+		instance = (instance + 1) % len(p)
+	}
+	last := len(p[instance]) - 1
+	c, p[instance] = p[instance][last], p[instance][:last]
+	return instance, c
+}
+
+func (p pool) put(instance int, c *connection) { p[instance] = append(p[instance], c) }
+
+// sendAtRate waits for no answer while it has an idle connection. Latency counts from when a request was sent.
 func sendAtRate(ctx context.Context, addresses []string, load traffic, rate float64, duration time.Duration) (crowd, error) {
-	idle := make([]*connection, crowdConnections)
-	for i := range idle {
+	idle := make(pool, len(addresses))
+	for i := range crowdConnections {
 		c, err := dial(ctx, addresses[i%len(addresses)], time.Now().Add(2*duration+time.Minute))
 		if err != nil {
 			return crowd{}, err
 		}
 		defer c.Close()
-		idle[i] = c
+		// The shop soon hangs up on a connection that has never been used.
+		if err := c.exchange(request{method: http.MethodGet, path: "/healthz"}, http.StatusOK); err != nil {
+			return crowd{}, err
+		}
+		idle.put(i%len(addresses), c)
 	}
 	var (
 		start     = time.Now()
@@ -41,13 +60,12 @@ func sendAtRate(ctx context.Context, addresses []string, load traffic, rate floa
 		sold      int
 	)
 	group, ctx := errgroup.WithContext(ctx)
-	group.SetLimit(len(idle))
+	group.SetLimit(crowdConnections)
 	for n := 0; n < load.limit && time.Now().Before(end) && ctx.Err() == nil; n++ {
 		time.Sleep(time.Until(start.Add(time.Duration(float64(n) / rate * float64(time.Second)))))
 		group.Go(func() error {
 			mu.Lock()
-			c := idle[len(idle)-1]
-			idle = idle[:len(idle)-1]
+			instance, c := idle.take(n)
 			mu.Unlock()
 
 			sent := time.Now()
@@ -56,7 +74,7 @@ func sendAtRate(ctx context.Context, addresses []string, load traffic, rate floa
 
 			mu.Lock()
 			defer mu.Unlock()
-			idle = append(idle, c)
+			idle.put(instance, c)
 			if now.After(warm) && now.Before(end) {
 				latencies[err] = append(latencies[err], now.Sub(sent))
 			}

@@ -5,41 +5,64 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"math/rand/v2"
 	"net/http"
 	"strings"
-	"sync"
 	"time"
 
 	"github.com/seckill/seckill/bench/compare"
 	"github.com/seckill/seckill/internal/fleet"
+	"github.com/seckill/seckill/internal/sleep"
 )
 
 const (
-	overloadTitle  = "Overload: one hot product at three times its peak rate"
+	overloadTitle  = "Overload: three times the peak rate"
 	overloadFactor = 3
-	overloadLength = 3 // times that of an ordinary run, so that queues have time to fill
 )
+
+// bottleneck is what limits a shop whose own settings are the defaults.
+type bottleneck struct {
+	name        string
+	products    int
+	perOrder    time.Duration // added by the database to each order that it stores
+	connections int           // enough to reach the peak
+	length      int           // of the overload, in ordinary runs, so that queues have time to fill
+}
+
+// Where the processor is the limit, the crowd has to share it, and cannot keep up its rate. A slow database leaves it enough.
+var bottlenecks = []bottleneck{
+	{name: "the processor", products: 1, connections: 1024, length: 3},
+	{name: "the database", products: 1, perOrder: time.Millisecond, connections: 256, length: 10},
+	{name: "the database, with 1,000 products", products: 1000, perOrder: 3 * time.Millisecond, connections: 256, length: 10},
+}
 
 // overload finds the shop's peak rate and offers three times that. It then measures
 // the peak again, and compares with the mean of the two, since machines drift.
 type overload struct {
+	bottleneck
 	peak, megabytes float64
 	crowd
 }
 
 func (o *overload) run(ctx context.Context, t *trial) (sample compare.Sample, err error) {
-	if err := t.seedProducts(ctx, 3, plenty); err != nil {
+	if err := t.seedProducts(ctx, 3*o.products, plenty); err != nil {
 		return sample, err
+	}
+	if o.perOrder > 0 {
+		slowDown := fmt.Sprintf("CREATE TRIGGER slow BEFORE INSERT ON orders FOR EACH ROW DO SLEEP(%g)", o.perOrder.Seconds())
+		if _, err := t.db.SQL.ExecContext(ctx, slowDown); err != nil {
+			return sample, err
+		}
 	}
 	addresses, err := t.start(ctx, fleet.Order)
 	if err != nil {
 		return sample, err
 	}
-	// Each sale has a product of its own.
-	sale := func(product int) traffic {
-		path := "/v1/seckill/" + productID(product)
+	// Each sale has products of its own.
+	sale := func(number int) traffic {
 		return traffic{status: http.StatusCreated, limit: buyerCount, next: func(n int) request {
-			return request{method: http.MethodPost, path: path, token: t.buyers[n]}
+			product := productID(number*o.products + rand.N(o.products))
+			return request{method: http.MethodPost, path: "/v1/seckill/" + product, token: t.buyers[n]}
 		}}
 	}
 	before, soldBefore, err := t.send(ctx, addresses, sale(0))
@@ -47,7 +70,7 @@ func (o *overload) run(ctx context.Context, t *trial) (sample compare.Sample, er
 		return sample, err
 	}
 	stopWatching := o.watchMemory(ctx, t.fleet)
-	o.crowd, err = sendAtRate(ctx, addresses, sale(1), overloadFactor*before.Rate, overloadLength*t.duration)
+	o.crowd, err = sendAtRate(ctx, addresses, sale(1), overloadFactor*before.Rate, time.Duration(o.length)*t.duration)
 	if err = errors.Join(err, stopWatching()); err != nil {
 		return sample, err
 	}
@@ -60,41 +83,36 @@ func (o *overload) run(ctx context.Context, t *trial) (sample compare.Sample, er
 
 // watchMemory keeps the highest resident size of any instance, until stop is called.
 func (o *overload) watchMemory(ctx context.Context, f *fleet.Fleet) (stop func() error) {
-	var (
-		watcher sync.WaitGroup
-		failure error
-	)
-	watching, cancel := context.WithCancel(ctx)
-	watcher.Go(func() {
-		for ; watching.Err() == nil; time.Sleep(250 * time.Millisecond) {
-			for _, instance := range f.Orders {
-				metrics, err := instance.Metrics(ctx)
-				o.megabytes, failure = max(o.megabytes, metrics["process_resident_memory_bytes"]/1e6), errors.Join(failure, err)
-			}
+	var failure error
+	stopSampling := sleep.Repeat(250*time.Millisecond, func() {
+		for _, instance := range f.Orders {
+			metrics, err := instance.Metrics(ctx)
+			o.megabytes, failure = max(o.megabytes, metrics["process_resident_memory_bytes"]/1e6), errors.Join(failure, err)
 		}
 	})
 	return func() error {
-		cancel()
-		watcher.Wait()
+		stopSampling()
 		return failure
 	}
 }
 
-// reportOverload prints every run: with the defaults, where the processor is the limit, and with small groups, where the lock is.
+// reportOverload prints every run, for each bottleneck and lock store.
 func (b *bench) reportOverload(ctx context.Context, repeats int, out io.Writer) error {
 	var table strings.Builder
 	table.WriteString("### " + overloadTitle + "\n\n" +
-		"| settings | peak a second | answered, times the peak | committed, of the peak | win p99 ms | refusal p50 ms | refusal p99 ms | MB an instance |\n" +
-		strings.Repeat("| --- ", 8) + "|\n")
-	for _, flags := range [][]string{nil, {"--max-group=2"}} {
-		for range repeats {
-			var o overload
-			if _, err := b.run(ctx, &o, setup{instances: 3, connections: 256, flags: flags}, ""); err != nil {
-				return fmt.Errorf("%s: %w", overloadTitle, err)
+		"| limit | lock | peak a second | answered, times the peak | committed, of the peak | win p99 ms | refusal p50 ms | refusal p99 ms | MB an instance |\n" +
+		strings.Repeat("| --- ", 9) + "|\n")
+	for _, lock := range []string{"Redis", "ZooKeeper"} {
+		for _, limit := range bottlenecks {
+			for range repeats {
+				o := overload{bottleneck: limit}
+				if _, err := b.run(ctx, &o, setup{instances: 3, connections: limit.connections, zooKeeper: lock == "ZooKeeper"}, ""); err != nil {
+					return fmt.Errorf("%s: %w", overloadTitle, err)
+				}
+				fmt.Fprintf(&table, "| %s | %s | %.0f | %.1f | %.0f%% | %d | %d | %d | %.0f |\n",
+					limit.name, lock, o.peak, (o.served.Rate+o.shed.Rate)/o.peak, 100*o.served.Rate/o.peak,
+					o.served.P99.Milliseconds(), o.shed.P50.Milliseconds(), o.shed.P99.Milliseconds(), o.megabytes)
 			}
-			fmt.Fprintf(&table, "| %s | %.0f | %.1f | %.0f%% | %d | %d | %d | %.0f |\n",
-				strings.Join(append([]string{"default"}, flags...), " "), o.peak, (o.served.Rate+o.shed.Rate)/o.peak, 100*o.served.Rate/o.peak,
-				o.served.P99.Milliseconds(), o.shed.P50.Milliseconds(), o.shed.P99.Milliseconds(), o.megabytes)
 		}
 	}
 	_, err := io.WriteString(out, table.String())

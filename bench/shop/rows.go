@@ -14,7 +14,6 @@ type setup struct {
 	delay       time.Duration // added to each round trip to the database and to Redis
 	zooKeeper   bool          // as the lock store
 	embedded    bool          // SQLite and miniredis
-	flags       []string      // of our instances
 	manyQueries bool          // a rival does better with many queries in flight
 }
 

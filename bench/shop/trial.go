@@ -116,7 +116,7 @@ func (t *trial) start(ctx context.Context, service fleet.Service, needs ...fleet
 	if t.rival != "" {
 		return t.startRivals(ctx)
 	}
-	config := fleet.Config{Binary: t.binary, Database: t.dbURL, Lock: t.lockURL, Secret: t.secret, Flags: t.flags}
+	config := fleet.Config{Binary: t.binary, Database: t.dbURL, Lock: t.lockURL, Secret: t.secret}
 	counts := map[fleet.Service]*int{fleet.Order: &config.Orders, fleet.Inventory: &config.Inventories, fleet.Payment: &config.Payments}
 	*counts[service] = t.instances
 	for _, needed := range needs {
