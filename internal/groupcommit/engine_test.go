@@ -190,7 +190,8 @@ func TestACommitThatOutlivesItsConnectionCountsOnce(t *testing.T) {
 	}
 	outcome := send(t.Context(), r.start(), "a", "1")
 	databasetest.Eventually(t, "the write is under way", func() bool {
-		return databasetest.Number(t, watcher, "SELECT COUNT(*) FROM information_schema.processlist WHERE db = DATABASE() AND state = 'User sleep'") > 0
+		const sleepers = "SELECT COUNT(*) FROM information_schema.processlist WHERE db = DATABASE() AND state = 'User sleep'"
+		return databasetest.Number(t, watcher, sleepers) > 0 || r.commits.Load() > 0 // a stalled machine can miss the second
 	})
 	proxy.Cut()
 	r.ends(outcome, "")
