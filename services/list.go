@@ -54,7 +54,7 @@ func newQueryLimit(maxWaiting int) *queryLimit {
 func (q *queryLimit) run(ctx context.Context, query func(context.Context) error) error {
 	defer q.waiting.Add(-1)
 	if q.waiting.Add(1) > q.maxWaiting {
-		return refusal.New(refusal.Busy, "too many requests are waiting; nothing was done")
+		return refusal.ErrNoRoom
 	}
 	select {
 	case <-ctx.Done():

@@ -22,7 +22,7 @@ import (
 // handler answers a request whose caller has been let in. It returns a reply or an error, and writes nothing.
 type handler func(*request) (reply, error)
 
-// screen may turn a request away before its token is checked, which is the dearest part of a refusal.
+// screen may turn a request away before its token is checked, to make a flood of refusals cheaper.
 type screen func(*request) error
 
 type reply struct {

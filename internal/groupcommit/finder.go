@@ -3,6 +3,7 @@ package groupcommit
 import (
 	"context"
 
+	"github.com/seckill/seckill/internal/refusal"
 	"github.com/seckill/seckill/internal/valid"
 )
 
@@ -48,7 +49,7 @@ func (f *Finder[Row]) Find(ctx context.Context, id string) (row Row, err error) 
 	s := &search[Row]{id: id}
 	done := f.reader.offer(s)
 	if done == nil {
-		return row, errNoRoom
+		return row, refusal.ErrNoRoom
 	}
 	select {
 	case <-ctx.Done():

@@ -14,8 +14,6 @@ const (
 	lateShare = 5
 )
 
-var errNoRoom = refusal.New(refusal.Busy, "too many requests are waiting; nothing was done")
-
 // room decides who may wait. It bounds the wait as well as the crowd: if a slow shop took all
 // who fit, each would reach the front just as its caller gave up, and the commits would serve nobody.
 // It is guarded by the queue's mutex.
@@ -42,7 +40,7 @@ func (r *room) check(key string) error {
 		full, behind = full || row.waiting >= r.maxForRow, behind || row.late > 0
 	}
 	if r.closed || full || behind && r.waiting >= smallCrowd {
-		return errNoRoom
+		return refusal.ErrNoRoom
 	}
 	return nil
 }

@@ -53,6 +53,9 @@ func Because(cause error, code Code, detail string) error {
 	return &Error{Code: code, Detail: detail, Cause: cause}
 }
 
+// ErrNoRoom refuses a request that a queue cannot take. It is made once, since it is needed in floods.
+var ErrNoRoom = New(Busy, "too many requests are waiting; nothing was done")
+
 // KeyReused refuses a request whose idempotency key has already made something else.
 func KeyReused() error {
 	return New(IdempotencyMismatch, "this Idempotency-Key was already used for a different request")
