@@ -68,6 +68,7 @@ services:
     read_only: true
     cap_drop: [ALL]
     ulimits: {nofile: 32768}
+    cpu_shares: 8192 # on a busy host, about as much as the shop together: refusals stay quick, and cannot starve it
     restart: unless-stopped
     stop_grace_period: 50s
     healthcheck:

@@ -44,6 +44,13 @@ groups:
         labels: {severity: critical}
         annotations: {summary: "{{ $value | humanizePercentage }} of requests get 503."}
 
+      # The gateway's refusals are in no metric. Seconds spent in each second are the number that wait.
+      - alert: SeckillPurchasesPilingUp
+        expr: sum(rate(seckill_request_duration_seconds_sum{route=~"POST /v1/orders|POST /v1/seckill/:id"}[1m])) > 2000
+        for: 1m
+        labels: {severity: critical}
+        annotations: {summary: "{{ $value | humanize }} purchases wait, which is near the gateway's limit."}
+
       # The series appears with the first error, which increase alone would not count.
       - alert: SeckillInternalErrors
         expr: |

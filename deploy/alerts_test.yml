@@ -95,6 +95,19 @@ tests:
           - exp_labels: {severity: critical}
             exp_annotations: {summary: "10% of requests get 503."}
 
+  - name: purchases pile up on all instances together
+    interval: 15s
+    input_series:
+      - {series: 'seckill_request_duration_seconds_sum{job="seckill", instance="order-1", route="POST /v1/orders"}', values: 0+22500x40}
+      - {series: 'seckill_request_duration_seconds_sum{job="seckill", instance="order-2", route="POST /v1/seckill/:id"}', values: 0x20 0+18000x19}
+    alert_rule_test:
+      - {alertname: SeckillPurchasesPilingUp, eval_time: 5m}
+      - alertname: SeckillPurchasesPilingUp
+        eval_time: 9m
+        exp_alerts:
+          - exp_labels: {severity: critical}
+            exp_annotations: {summary: "2.7k purchases wait, which is near the gateway's limit."}
+
   - name: the first internal error counts, and so does a later one
     interval: 15s
     input_series:

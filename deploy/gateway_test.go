@@ -20,11 +20,16 @@ type gatewayRig struct {
 	mu      sync.Mutex
 	arrived []string // "order POST /v1/orders"
 	hangUps int      // the next so many requests are read and never answered
+
+	stalled, resumed chan struct{} // for requests with stallHeader
+	resume           func()
 }
 
 func newGatewayRig(t *testing.T) *gatewayRig {
 	t.Helper()
 	rig := &gatewayRig{stack: newStack(t), upstreams: map[string]*httptest.Server{}}
+	rig.stalled, rig.resumed = make(chan struct{}, placesInAll), make(chan struct{})
+	rig.resume = sync.OnceFunc(func() { close(rig.resumed) })
 	for name := range rig.project.Services["gateway"].DependsOn {
 		listener, err := net.Listen("tcp", rig.addrs[name+":8080"])
 		must(t, err)
@@ -34,13 +39,20 @@ func newGatewayRig(t *testing.T) *gatewayRig {
 		t.Cleanup(upstream.Close)
 		rig.upstreams[name] = upstream
 	}
+	t.Cleanup(rig.resume)
 	must(t, rig.start(t.Context(), "gateway"))
 	return rig
 }
 
 func (g *gatewayRig) standIn(kind string) http.HandlerFunc {
-	return func(_ http.ResponseWriter, r *http.Request) {
-		_, _ = io.Copy(io.Discard, r.Body)
+	return func(w http.ResponseWriter, r *http.Request) {
+		body, _ := io.ReadAll(r.Body)
+		if r.Header.Get(stallHeader) != "" {
+			g.stalled <- struct{}{}
+			<-g.resumed
+			_, _ = w.Write(body)
+			return
+		}
 		g.mu.Lock()
 		defer g.mu.Unlock()
 		g.arrived = append(g.arrived, kind+" "+r.Method+" "+r.RequestURI)
@@ -107,6 +119,9 @@ func TestTheGatewayPassesPathsAsTheyWereSent(t *testing.T) {
 		"/v1/accounts/x%2F..%2F..%2Fproducts%2F": "payment",
 	} {
 		rig.expect("8080", "GET", path, "", answer{Status: 200}, kind+" GET "+path)
+		for _, body := range []string{"", "{}"} {
+			rig.expect("8080", "POST", path, body, answer{Status: 200}, kind+" POST "+path)
+		}
 	}
 }
 
@@ -114,7 +129,7 @@ func TestTheGatewayKeepsInternalPathsInside(t *testing.T) {
 	t.Parallel()
 	rig := newGatewayRig(t)
 	for _, path := range []string{
-		"/", "/index.html", "/metrics", "/%6Detrics", "/metrics/../v1/orders", "/v1/ordersx",
+		"/", "/index.html", "/metrics", "/%6Detrics", "/metrics/../v1/orders", "/v1/ordersx", "/buy", "/await-body/", "/nothing",
 		"/v1/charges", "/v1/charges?x=/v1/accounts", "/v1/charges/1/refund", "/v1/charges/..%2Faccounts/refund",
 	} {
 		for _, method := range []string{"GET", "POST"} {
