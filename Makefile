@@ -23,7 +23,7 @@ lint:
 	git ls-files -z '*.js' | xargs -0 $(BIOME) lint --error-on-warnings
 
 bench:
-	scripts/install mysql redis zookeeper etcd
+	scripts/install mysql redis zookeeper etcd nginx
 	cd bench && go run ./locks && go run ./shop
 
 # 200 seeded schedules of faults.

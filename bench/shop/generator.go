@@ -4,7 +4,6 @@ import (
 	"bufio"
 	"bytes"
 	"context"
-	"errors"
 	"fmt"
 	"net"
 	"net/http"
@@ -21,6 +20,20 @@ import (
 // request is the nth request of a run.
 type request struct {
 	method, path, token, key, body string
+}
+
+func (r request) appendTo(buffer []byte) []byte {
+	write := func(parts ...string) {
+		for _, part := range parts {
+			buffer = append(buffer, part...)
+		}
+	}
+	write(r.method, " ", r.path, " HTTP/1.1\r\nHost: shop\r\nAuthorization: Bearer ", r.token)
+	if r.key != "" {
+		write("\r\nIdempotency-Key: ", r.key)
+	}
+	write("\r\nContent-Length: ", strconv.Itoa(len(r.body)), "\r\n\r\n", r.body)
+	return buffer
 }
 
 // traffic is a closed loop: each connection sends its next request when the last has been answered.
@@ -69,8 +82,6 @@ func (t *trial) send(ctx context.Context, addresses []string, load traffic) (sam
 	return compare.NewSample(slices.Concat(latencies...), time.Since(warm)), int(done.Load()), err
 }
 
-var errBusy = errors.New("a request was refused as busy")
-
 type connection struct {
 	net.Conn
 	replies *bufio.Reader
@@ -87,17 +98,7 @@ func dial(ctx context.Context, address string, deadline time.Time) (*connection,
 }
 
 func (c *connection) exchange(r request, status int) error {
-	c.buffer = c.buffer[:0]
-	write := func(parts ...string) {
-		for _, part := range parts {
-			c.buffer = append(c.buffer, part...)
-		}
-	}
-	write(r.method, " ", r.path, " HTTP/1.1\r\nHost: shop\r\nAuthorization: Bearer ", r.token)
-	if r.key != "" {
-		write("\r\nIdempotency-Key: ", r.key)
-	}
-	write("\r\nContent-Length: ", strconv.Itoa(len(r.body)), "\r\n\r\n", r.body)
+	c.buffer = r.appendTo(c.buffer[:0])
 	if _, err := c.Write(c.buffer); err != nil {
 		return err
 	}
@@ -107,12 +108,8 @@ func (c *connection) exchange(r request, status int) error {
 	}
 	defer reply.Body.Close()
 	c.body.Reset()
-	switch _, err := c.body.ReadFrom(reply.Body); {
-	case err != nil || reply.StatusCode == status:
+	if _, err := c.body.ReadFrom(reply.Body); err != nil || reply.StatusCode == status {
 		return err
-	case bytes.Contains(c.body.Bytes(), []byte(`"code":"busy"`)):
-		return errBusy
-	default:
-		return fmt.Errorf("%s %s: %s %s", r.method, r.path, reply.Status, &c.body)
 	}
+	return fmt.Errorf("%s %s: %s %s", r.method, r.path, reply.Status, &c.body)
 }

@@ -135,6 +135,14 @@ func (s *Server) Stop() {
 	_ = s.instance().Stop() // several servers report SIGTERM as a failure
 }
 
+// PID is the server's process id, or 0 if it is embedded.
+func (s *Server) PID() int {
+	if process, ok := s.instance().(*Process); ok {
+		return process.PID()
+	}
+	return 0
+}
+
 // Freeze suspends the server, or fails with errors.ErrUnsupported.
 func (s *Server) Freeze() error { return s.instance().Freeze() }
 
