@@ -67,8 +67,8 @@ services:
     tmpfs: [/tmp]
     read_only: true
     cap_drop: [ALL]
-    ulimits: {nofile: 32768}
-    cpu_shares: 8192 # on a busy host, about as much as the shop together: refusals stay quick, and cannot starve it
+    ulimits: {nofile: 33000}
+    cpu_shares: 8192 # on a busy host, about as much as the whole shop, so that refusals stay quick
     restart: unless-stopped
     stop_grace_period: 50s
     healthcheck:

@@ -2,10 +2,13 @@ package deploy_test
 
 import (
 	"bufio"
+	"errors"
 	"fmt"
 	"io"
 	"net"
 	"net/http"
+	"os"
+	"strconv"
 	"strings"
 	"testing"
 	"time"
@@ -118,6 +121,25 @@ func TestOneTokenCannotTakeTheGatewaysPlaces(t *testing.T) {
 	rig.begin("/v1/seckill/cold", bearer(1)).expect(http.StatusServiceUnavailable)
 	rig.begin("/v1/seckill/hot", "bEARER  "+bearer(1)[len("Bearer"):]).expect(http.StatusServiceUnavailable)
 	rig.occupy("hot", bearer(2))
+}
+
+func TestACrashedWorkerOfTheGatewayKeepsNoPlaces(t *testing.T) {
+	t.Parallel()
+	rig := newGatewayRig(t)
+	for n := range placesInAll {
+		rig.occupy(fmt.Sprint(n/placesForProduct), bearer(n/placesForToken))
+	}
+	refused := rig.begin("/v1/seckill/0", bearer(0))
+	pid, err := strconv.Atoi(captures(`"request_id":"(\d+)-`, refused.expect(http.StatusServiceUnavailable))[0])
+	must(t, err)
+	worker, err := os.FindProcess(pid)
+	must(t, err)
+	must(t, worker.Kill())
+	if _, err := refused.replies.ReadByte(); !errors.Is(err, io.EOF) {
+		t.Fatalf("the connection outlived its worker: %v", err)
+	}
+	rig.resume()
+	rig.begin("/v1/seckill/0", bearer(0)).expect(http.StatusOK)
 }
 
 func TestAPurchaseTakesNoPlaceUntilItsBodyHasArrived(t *testing.T) {

@@ -76,7 +76,6 @@ func (t *trial) startGateway(ctx context.Context, orders []string) (string, erro
 		*address = port.Addr
 	}
 	moves := []string{"0.0.0.0:8080", public, "0.0.0.0:8090", internal, "/tmp/", t.dir + "/"}
-	moves = append(moves, "worker_processes auto", "worker_processes 1") // auto counts the cores that it may not use
 	for i, address := range orders {
 		moves = append(moves, fmt.Sprintf("order-%d:8080", i+1), address)
 	}

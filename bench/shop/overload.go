@@ -30,7 +30,7 @@ const (
 	gatewayBeside front = "on the shop's core"
 )
 
-// connections are more than may wait, so that some must be refused. A gateway's worker needs room for its upstream too.
+// connections are more than may wait, so that some must be refused. A gateway needs open files for its upstream too.
 func (f front) connections() int {
 	if f == noGateway {
 		return 12_000
